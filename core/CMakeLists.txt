@@ -1,0 +1,52 @@
+add_library(demilog_core STATIC
+  engine/cpu/compare.cc
+  engine/cpu/cpu_engine.cc
+  engine/cpu/cpu_segment.cc
+  engine/cpu/query_search.cc
+  engine/engine.cc
+  engine/label_pool.cc
+  engine/ranking.cc
+  engine/segment.cc
+  engine/sketch_table.cc
+  engine/snapshot.cc
+  io/base_encoder.cc
+  io/codecs.cc
+  io/decompress.cc
+  io/input_stream.cc
+  io/sequence_file.cc
+  io/sequence_parser.cc
+  io/sketch_file.cc
+  sketch/blacklist.cc
+  sketch/estimates.cc
+  sketch/kmer_filter.cc
+  sketch/labels.cc
+  sketch/parameters.cc
+  sketch/registers.cc
+  sketch/sketcher.cc
+  util/text.cc
+  util/thread_pool.cc)
+add_library(demilog::core ALIAS demilog_core)
+set_target_properties(demilog_core PROPERTIES EXPORT_NAME core)
+demilog_expose_headers(demilog_core core)
+target_link_libraries(demilog_core
+  PUBLIC demilog::cuda_headers absl::any_invocable absl::flat_hash_map absl::inlined_vector
+         absl::status absl::status_macros absl::statusor absl::strings Threads::Threads
+  PRIVATE absl::absl_check absl::str_format hwy::hwy OpenSSL::Crypto PkgConfig::demilog_codecs
+          demilog::bzip2)
+
+if(DEMILOG_CUDA)
+  target_sources(demilog_core PRIVATE
+    engine/cuda/compare.cu
+    engine/cuda/cuda_engine.cc
+    engine/cuda/cuda_segment.cc
+    engine/cuda/dense_search.cu
+    engine/cuda/device.cc
+    engine/cuda/index_build.cu
+    engine/cuda/index_search.cu
+    engine/cuda/lane.cc
+    engine/cuda/rows.cu
+    engine/cuda/search_batch.cc
+    engine/cuda/select.cu)
+  set_property(SOURCE engine/engine.cc PROPERTY COMPILE_DEFINITIONS DEMILOG_HAS_CUDA)
+  target_link_libraries(demilog_core PRIVATE demilog::cudart)
+endif()

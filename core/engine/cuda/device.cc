@@ -1,0 +1,92 @@
+#include "demilog/core/engine/cuda/device.h"
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+
+namespace demilog::gpu {
+
+absl::Status ToStatus(cudaError_t error, std::string_view doing) {
+  if (error == cudaSuccess) return absl::OkStatus();
+  cudaGetLastError();  // Otherwise this thread's next launch would get the blame.
+  return {error == cudaErrorMemoryAllocation ? absl::StatusCode::kResourceExhausted
+                                             : absl::StatusCode::kInternal,
+          absl::StrCat("the GPU failed while ", doing, ": ", cudaGetErrorString(error))};
+}
+
+absl::StatusOr<Stream> NewStream() {
+  cudaStream_t stream = nullptr;
+  ABSL_RETURN_IF_ERROR(
+      ToStatus(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream"));
+  return Stream(stream);
+}
+
+absl::StatusOr<Event> NewEvent() {
+  cudaEvent_t event = nullptr;
+  ABSL_RETURN_IF_ERROR(ToStatus(cudaEventCreate(&event), "making an event"));
+  return Event(event);
+}
+
+absl::StatusOr<PinnedBuffer> NewPinnedBuffer(size_t bytes) {
+  void* memory = nullptr;
+  ABSL_RETURN_IF_ERROR(ToStatus(cudaMallocHost(&memory, bytes), "pinning host memory"));
+  return PinnedBuffer(memory);
+}
+
+absl::StatusOr<std::unique_ptr<Device>> Device::Open(int number) {
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+    if (error != cudaErrorInsufficientDriver && error != cudaErrorNoDevice &&
+        error != cudaErrorStubLibrary) {
+      return ToStatus(error, "starting");
+    }
+    return absl::NotFoundError(error == cudaErrorNoDevice
+                                   ? "no usable GPU: the NVIDIA driver finds none"
+                                   : "no usable GPU: no NVIDIA driver for CUDA 13 is installed");
+  }
+  if (number < 0 || number >= count) {
+    return absl::NotFoundError(
+        absl::StrCat("there is no GPU cuda:", number, "; the last is cuda:", count - 1));
+  }
+  std::unique_ptr<Device> device(new Device(number));
+  cudaDeviceProp& card = device->properties_;
+  ABSL_RETURN_IF_ERROR(ToStatus(cudaGetDeviceProperties(&card, number), "starting"));
+  if (card.major * 10 + card.minor < 75) {
+    return absl::NotFoundError(
+        absl::StrCat("no usable GPU: ", card.name, " is older than compute capability 7.5"));
+  }
+  ABSL_RETURN_IF_ERROR(device->Select());
+  ABSL_ASSIGN_OR_RETURN(device->stream_, NewStream());
+
+  const cudaMemPoolProps pool_properties = {
+      .allocType = cudaMemAllocationTypePinned,
+      .location = {.type = cudaMemLocationTypeDevice, .id = number}};
+  cudaMemPool_t pool = nullptr;
+  ABSL_RETURN_IF_ERROR(ToStatus(cudaMemPoolCreate(&pool, &pool_properties), "making a pool"));
+  device->pool_.reset(pool);
+  uint64_t never = UINT64_MAX;  // Handing memory back to the driver would stall searches.
+  ABSL_RETURN_IF_ERROR(ToStatus(
+      cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &never), "making a pool"));
+  return device;
+}
+
+absl::Status Device::Select() const { return ToStatus(cudaSetDevice(number_), "being selected"); }
+
+absl::StatusOr<void*> Device::AllocateBytes(size_t bytes) {
+  if (bytes == 0) return nullptr;
+  ABSL_RETURN_IF_ERROR(Select());
+  void* memory = nullptr;
+  const std::string doing = absl::StrCat("allocating ", bytes, " bytes");
+  ABSL_RETURN_IF_ERROR(
+      ToStatus(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_.get()), doing));
+  ABSL_RETURN_IF_ERROR(ToStatus(cudaStreamSynchronize(stream_.get()), doing));
+  usage_.memory_bytes += static_cast<int64_t>(bytes);
+  return memory;
+}
+
+void Device::Free::operator()(void* memory) const {
+  // If this fails the GPU has failed, and its next use will say so.
+  if (device->Select().ok()) cudaFreeAsync(memory, device->stream_.get());
+  device->usage_.memory_bytes -= static_cast<int64_t>(bytes);
+}
+
+}  // namespace demilog::gpu

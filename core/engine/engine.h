@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "demilog/core/engine/ranking.h"
+#include "demilog/core/engine/snapshot.h"
+#include "demilog/core/sketch/packed_counts.h"
+
+namespace demilog {
+
+inline constexpr uint32_t kMaxTopK = 10'000;
+inline constexpr uint32_t kMaxFilterWords = 100'000;
+
+// One side of a comparison: the caller's registers, with the snapshot's buckets, or a stored row.
+using Operand = std::variant<RegistersView, Position>;
+
+struct Query {
+  Operand sketch;
+  Criteria criteria;  // With a top_k from 1 to kMaxTopK.
+  Revision revision = 0;
+  FilterView filter;
+};
+
+struct Hit {
+  Position position = 0;
+  pairwise_counts counts;
+
+  bool operator==(const Hit&) const = default;
+};
+
+using Hits = std::vector<Hit>;
+
+// Sorts hits best first.
+struct HitOrder {
+  Criteria criteria;
+
+  bool operator()(const Hit& a, const Hit& b) const {
+    return criteria.Precedes(criteria.Rate(a.counts, a.position),
+                             criteria.Rate(b.counts, b.position));
+  }
+};
+
+struct OperandPair {
+  Operand query;
+  Operand reference;
+};
+
+struct EngineTraits {
+  std::string device;          // "cpu" or "cuda:N".
+  std::string description;     // For people.
+  int lanes = 1;               // How many calls at once keep it busy.
+  uint32_t batch_queries = 0;  // How many queries in a call do.
+  uint32_t max_segment_rows = 0;
+};
+
+struct EngineUsage {
+  std::atomic<int64_t> memory_bytes = 0;  // Rows, indexes and scratch.
+  std::atomic<int64_t> kernel_nanoseconds = 0;
+};
+
+// Compares sketches. All engines give the same results, in the same order.
+//
+// Thread-safe. Calls take input of any size, and wait for their result. An engine must outlive its
+// segments.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual const EngineTraits& traits() const = 0;
+  virtual const EngineUsage& usage() const = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<Segment>> NewSegment(const SegmentShape& shape) = 0;
+
+  // The hits of each query, best first. Exactly those that comparing it with every row gives.
+  virtual absl::StatusOr<std::vector<Hits>> Search(const Snapshot& snapshot,
+                                                   std::span<const Query> queries) = 0;
+
+  virtual absl::StatusOr<std::vector<pairwise_counts>> ComparePairs(
+      const Snapshot& snapshot, std::span<const OperandPair> pairs) = 0;
+
+  // Every query with every reference, row-major with a row for each query.
+  virtual absl::StatusOr<PackedCounts> CompareMatrix(const Snapshot& snapshot,
+                                                     std::span<const Operand> queries,
+                                                     std::span<const Operand> references) = 0;
+};
+
+// `device` is "cpu", "cuda", "cuda:N", or "auto" for the first GPU if it works and else the CPU.
+absl::StatusOr<std::unique_ptr<Engine>> CreateEngine(std::string_view device);
+
+}  // namespace demilog

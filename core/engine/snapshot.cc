@@ -1,0 +1,50 @@
+#include "demilog/core/engine/snapshot.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace demilog {
+
+Snapshot::Location Snapshot::Locate(Position position) const {
+  const Part& part = *std::prev(std::ranges::upper_bound(parts, position, {}, &Part::first));
+  return {*part.segment, position - part.first};
+}
+
+const RowInfo& Snapshot::Info(Position position) const {
+  const auto [segment, row] = Locate(position);
+  return *segment.info(row);
+}
+
+const RowFacts& Snapshot::Facts(Position position) const {
+  const auto [segment, row] = Locate(position);
+  return segment.facts().rows[row];
+}
+
+absl::StatusOr<Registers> Snapshot::Read(Position position) const {
+  const auto [segment, row] = Locate(position);
+  return segment.ReadRegisters(row);
+}
+
+Position Snapshot::LowerBound(uint64_t ordinal) const {
+  const auto positions = std::views::iota(Position{0}, size());
+  const auto is_earlier = [&](Position position) { return Info(position).ordinal < ordinal; };
+  return std::ranges::partition_point(positions, is_earlier) - positions.begin();
+}
+
+std::optional<Position> Snapshot::Find(uint64_t ordinal) const {
+  const Position position = LowerBound(ordinal);
+  if (position == size() || Info(position).ordinal != ordinal) return std::nullopt;
+  return position;
+}
+
+std::vector<Position> Snapshot::NextVisible(Position& cursor, size_t limit, Revision revision,
+                                            FilterView filter) const {
+  std::vector<Position> visible;
+  for (; cursor < size() && visible.size() < limit; ++cursor) {
+    const auto [segment, row] = Locate(cursor);
+    if (IsVisible(segment.facts(), row, revision, filter)) visible.push_back(cursor);
+  }
+  return visible;
+}
+
+}  // namespace demilog

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "demilog/core/io/input_stream.h"
+
+namespace demilog {
+
+// The contents of `stream`, which may be plain, gzip, BGZF, zstd, bzip2 or xz, in any number of
+// members. Reading fails with DataLoss where the data is truncated or corrupt.
+absl::StatusOr<InputStream> Decompress(InputStream stream);
+
+// The decompressed contents of a file. "-" is standard input.
+absl::StatusOr<InputStream> OpenInput(const std::string& path);
+
+}  // namespace demilog

@@ -1,0 +1,40 @@
+// From FASTA and FASTQ to sketches.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "demilog/core/io/input_stream.h"
+#include "demilog/core/io/named_sketch.h"
+#include "demilog/core/io/sequence_parser.h"
+#include "demilog/core/sketch/blacklist.h"
+#include "demilog/core/sketch/parameters.h"
+
+namespace demilog {
+
+struct SequenceOptions {
+  Parameters parameters;
+  Blacklist blacklist;
+  WindowRule window_rule = WindowRule::kSkip;
+};
+
+// One sketch of all the records, with no name. Its labels are `bases`, `contigs` and `gc`, as
+// BBTools gives them. A sketch that would be empty is an error.
+absl::StatusOr<NamedSketch> SketchSequences(InputStream& input, const SequenceOptions& options);
+
+// Calls `consume` with a sketch of each record, named by its header. Some may be empty.
+absl::Status SketchEachRecord(InputStream& input, const SequenceOptions& options,
+                              const std::function<absl::Status(NamedSketch)>& consume);
+
+// The k-mers of a FASTA file.
+absl::StatusOr<Blacklist> ReadBlacklist(InputStream& input, int k);
+
+// A file's name as plain text, less its folders and its sequence and compression endings.
+std::string SketchNameOf(std::string_view path);
+
+// Whether a file's name ends as those of sequence files do, compressed or not.
+bool HasSequenceEnding(std::string_view path);
+
+}  // namespace demilog

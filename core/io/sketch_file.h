@@ -1,0 +1,59 @@
+// Sketch files in BBTools' TSV format, which docs/sketches.md describes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "demilog/core/io/input_stream.h"
+#include "demilog/core/io/named_sketch.h"
+#include "demilog/core/sketch/parameters.h"
+
+namespace demilog {
+
+// What the top of a sketch file says. BBTools names a blacklist without giving its digest.
+struct SketchFileHeader {
+  Parameters parameters;
+  std::string blacklist_name;
+};
+
+// Whether `input` starts as a sketch file does. Consumes nothing.
+absl::StatusOr<bool> IsSketchFile(InputStream& input);
+
+// Reads one file, or several joined end to end.
+class SketchFileReader {
+ public:
+  // `scheme` is that of a file which does not name its own.
+  SketchFileReader(InputStream& input, Scheme scheme) : input_(input), unnamed_scheme_(scheme) {}
+
+  // The next record, or nothing at the end. Its name may be empty, or that of another record.
+  absl::StatusOr<std::optional<NamedSketch>> Next();
+
+  // Describes the record that Next returned last.
+  const SketchFileHeader& header() const { return header_; }
+
+ private:
+  struct Record;
+
+  absl::StatusOr<std::optional<std::string_view>> NextLine();
+  absl::Status ReadFileKey(std::string_view key, std::string_view value);
+  static absl::Status ReadRecordKey(std::string_view key, std::string_view value, Record& record);
+  absl::Status ReadRegisters(std::string_view line, Record& record);
+  absl::Status SkipKmers();
+  absl::Status AtLine(const absl::Status& status) const;
+
+  InputStream& input_;
+  Scheme unnamed_scheme_;
+  SketchFileHeader header_ = {.parameters = {.k = 0}};
+  bool in_header_ = false;
+};
+
+void AppendSketchFileHeader(const SketchFileHeader& header, std::string& text);
+
+// `id` counts the file's records from 0.
+void AppendSketchRecord(const NamedSketch& sketch, uint64_t id, const Parameters& parameters,
+                        std::string& text);
+
+}  // namespace demilog

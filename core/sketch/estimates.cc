@@ -1,0 +1,140 @@
+#include "demilog/core/sketch/estimates.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "demilog/core/numeric/minifloat.h"
+
+namespace demilog {
+namespace {
+
+// For each register, the middle of the hashes that it stands for, as a fraction of 2^64. An empty
+// register stands for a hash past the end, so for 1.
+template <class Format>
+const std::vector<float>& HashFractions() {
+  static const absl::NoDestructor<std::vector<float>> kTable([] {
+    std::vector<float> table(size_t{Format::set_sign_mask} + 1, 1);
+    for (size_t code = 1; code < table.size(); ++code) {
+      const int mantissa = Format::mantissa_mask - Format::mantissa_field(code);
+      table[code] = std::ldexp(static_cast<float>((1 << Format::mant) + mantissa) + 0.5F,
+                               -(Format::mant + 1 + Format::exponent_field(code)));
+    }
+    return table;
+  }());
+  return *kTable;
+}
+
+double LogFactorial(uint32_t n) {
+  static const absl::NoDestructor<std::vector<double>> kTable([] {
+    std::vector<double> table(kMaxBuckets + 1);
+    int sign = 0;
+    for (uint32_t i = 0; i <= kMaxBuckets; ++i) table[i] = lgamma_r(i + 1.0, &sign);
+    return table;
+  }());
+  return (*kTable)[n];
+}
+
+// The chance of `successes` or more in `trials`.
+double BinomialTail(uint32_t successes, uint32_t trials, double chance) {
+  if (successes == 0 || chance >= 1) return 1;
+  if (successes > trials || chance <= 0) return 0;
+  // Terms shrink away from the mean, so sum whichever tail does not hold it.
+  const bool upper = successes > trials * chance;
+  uint32_t i = upper ? successes : trials - successes + 1;
+  const double p = upper ? chance : 1 - chance;
+  double term = std::exp(LogFactorial(trials) - LogFactorial(i) - LogFactorial(trials - i) +
+                         i * std::log(p) + (trials - i) * std::log(upper ? 1 - chance : chance));
+  double sum = 0;
+  for (; term > sum * 1e-12; ++i) {
+    sum += term;
+    term *= (trials - i) / (i + 1.0) * p / (1 - p);
+  }
+  return upper ? sum : 1 - sum;
+}
+
+// On average, the hashes that share a register span this fraction of their own size.
+double RegisterResolution(const Parameters& parameters) {
+  return 1 / (2 * std::numbers::ln2 * (1 << parameters.mantissa_bits()));
+}
+
+// The chance that a bucket holds equal registers for unrelated genomes of these sizes.
+double ChanceOfMatch(double size_a, double size_b, const Parameters& parameters) {
+  const double total = size_a + size_b;
+  if (size_a <= 0 || size_b <= 0) return 0;
+  const double load = total / parameters.buckets;
+  const double empty = std::exp(-load);
+  // Different k-mers win, with hashes that round alike. A bucket's least hash is exponential.
+  const double rounded_alike =
+      RegisterResolution(parameters) * size_a * size_b / (total * total) * (1 - empty * (1 + load));
+  // Or one k-mer wins that both genomes have by chance, which matters when k is small.
+  const double possible_kmers = std::ldexp(0.5, 2 * parameters.k);
+  const double shared = std::min({size_a * size_b / possible_kmers, size_a, size_b});
+  return rounded_alike + shared / (total - shared) * (1 - empty);
+}
+
+std::optional<double> Ratio(uint32_t numerator, uint32_t denominator) {
+  if (denominator == 0) return std::nullopt;
+  return static_cast<double>(numerator) / denominator;
+}
+
+// Wilson's 95% interval for a proportion seen in `trials` draws.
+std::array<double, 2> WilsonInterval(double proportion, double trials) {
+  constexpr double kZ = 1.959963984540054;
+  const double weight = kZ * kZ / trials;
+  const double middle = (proportion + weight / 2) / (1 + weight);
+  const double radius =
+      std::sqrt(weight * proportion * (1 - proportion) + weight * weight / 4) / (1 + weight);
+  // Rounding must not move an end off 0 or 1: the k-th root would magnify it.
+  return {proportion == 0 ? 0 : middle - radius, proportion == 1 ? 1 : middle + radius};
+}
+
+}  // namespace
+
+double EstimateCardinality(RegistersView registers, const Parameters& parameters) {
+  const std::vector<float>& fractions = parameters.exponent == numeric::register_e5m11::exp
+                                            ? HashFractions<numeric::register_e5m11>()
+                                            : HashFractions<numeric::register_e6m10>();
+  std::array<double, 4> sums = {};  // Several, so that additions overlap.
+  for (size_t i = 0; i < registers.size(); i += sums.size()) {
+    for (size_t j = 0; j < sums.size(); ++j) sums[j] += fractions[registers[i + j]];
+  }
+  uint32_t filled = 0;
+  for (const uint16_t value : registers) filled += value != 0 ? 1 : 0;
+  return static_cast<double>(registers.size()) * filled / (sums[0] + sums[1] + sums[2] + sums[3]);
+}
+
+uint32_t DefaultMinMatches(const Parameters& parameters) {
+  const double chance = RegisterResolution(parameters) / 4;
+  uint32_t matches = 1;
+  while (BinomialTail(matches, parameters.buckets, chance) >= 1e-9) ++matches;
+  return matches;
+}
+
+Estimates Estimator::operator()(const pairwise_counts& counts, double query_size,
+                                double reference_size) const {
+  const auto [lower, equal, higher, both_empty] = counts;
+  Estimates estimates = {
+      .wkid = static_cast<double>(equal) / WkidDivisor(counts),
+      .containment = Ratio(equal, equal + higher),
+      .ref_containment = Ratio(equal, equal + lower),
+      .completeness = Ratio(equal + std::min(higher, lower), equal + lower),
+      .jaccard = Ratio(equal, lower + equal + higher),
+      .p_value = BinomialTail(equal, parameters.buckets,
+                              ChanceOfMatch(query_size, reference_size, parameters)),
+  };
+  estimates.score = estimates.wkid * std::sqrt(equal);
+  estimates.e_value = estimates.p_value * static_cast<double>(references);
+  if (equal >= min_matches) {
+    const auto [low, high] = WilsonInterval(estimates.wkid, WkidDivisor(counts));
+    estimates.ani = std::pow(estimates.wkid, 1.0 / parameters.k);
+    estimates.ani_low = std::pow(low, 1.0 / parameters.k);
+    estimates.ani_high = std::pow(high, 1.0 / parameters.k);
+  }
+  return estimates;
+}
+
+}  // namespace demilog

@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: installs conda-forge environments under .toolchain/.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+toolchain=${DEMILOG_TOOLCHAIN:-$root/.toolchain}
+
+micromamba_url=${DEMILOG_MICROMAMBA_URL:-https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64}
+micromamba_sha256=${DEMILOG_MICROMAMBA_SHA256:-366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3}
+
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+fetch_micromamba() {
+  local target=$1
+  [[ $(uname -sm) == "Linux x86_64" ]] || die "demilog builds on Linux x86_64, not on $(uname -sm)"
+  echo "Fetching $micromamba_url" >&2
+  mkdir -p "$(dirname "$target")"
+  if command -v curl >/dev/null; then
+    curl --fail --silent --show-error --location --output "$target.part" "$micromamba_url"
+  else
+    wget --quiet --output-document "$target.part" "$micromamba_url"
+  fi || die "cannot download $micromamba_url; install micromamba, mamba or conda and try again"
+  if [[ $(sha256sum <"$target.part") != "$micromamba_sha256  -" ]]; then
+    rm "$target.part"
+    die "$micromamba_url does not have the SHA-256 checksum $micromamba_sha256"
+  fi
+  chmod +x "$target.part"
+  mv "$target.part" "$target"
+}
+
+# Prints the command of a conda package manager, fetching one if PATH has none.
+package_manager() {
+  local name
+  for name in micromamba mamba conda; do
+    command -v "$name" && return
+  done
+  [[ -x $toolchain/bin/micromamba ]] || fetch_micromamba "$toolchain/bin/micromamba"
+  echo "$toolchain/bin/micromamba"
+}
+
+# ensure_environment NAME FILE: makes $toolchain/NAME hold the packages that FILE lists.
+ensure_environment() {
+  local prefix=$toolchain/$1 file=$2 manager packages
+  cmp -s "$file" "$prefix/environment.yml" && return
+  manager=$(package_manager) || exit
+  # The three managers agree on package arguments, but not on how to read an environment file.
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
+  echo "Installing ${#packages[@]} packages and their dependencies into $prefix" >&2
+  rm -rf "$prefix"
+  if [[ $manager == "$toolchain"/* ]]; then
+    local -x MAMBA_ROOT_PREFIX=$toolchain/cache
+  fi
+  "$manager" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    "${packages[@]}" >&2
+  cp "$file" "$prefix/environment.yml"
+}
+
+# Puts the build environment's tools first on PATH. CMakePresets.json reads DEMILOG_ENV.
+use_build_environment() {
+  ensure_environment build "$root/environment.yml"
+  export DEMILOG_ENV=$toolchain/build
+  export PATH=$DEMILOG_ENV/bin:$PATH
+}
