@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/cli/commands.h"
+#include "demilog/cli/output.h"
+#include "demilog/cli/requests.h"
+
+namespace demilog::cli {
+namespace {
+
+constexpr size_t kMaxBatchSketches = 10'000;
+
+// Sends batches one after another, which keeps ordinals in input order, and prepares the next while
+// the server stores the last.
+class Adder {
+ public:
+  Adder(const client::Client& client, const Options& options, Inputs& inputs,
+        bool collection_exists)
+      : client_(client),
+        options_(options),
+        inputs_(inputs),
+        collection_exists_(collection_exists) {}
+
+  absl::Status Run() {
+    std::vector<InputSketch> batch = inputs_.NextBatch(kMaxBatchSketches);
+    // Only now, so that a command whose first file is bad leaves no collection behind.
+    if (!batch.empty() && !collection_exists_) ABSL_RETURN_IF_ERROR(CreateCollection());
+    v1::PutSketchesRequest request = MakeRequest(batch);
+    while (!batch.empty()) {
+      auto sending =
+          std::async(std::launch::async, [this, sent = std::move(request)] { return Put(sent); });
+      std::vector<InputSketch> next = inputs_.NextBatch(kMaxBatchSketches);
+      request = MakeRequest(next);
+      if (const absl::Status status = sending.get(); IsFaultOfInput(status)) {
+        ABSL_ASSIGN_OR_RETURN(const std::optional<size_t> refused, PutFileByFile(batch));
+        if (refused.has_value() && !options_.inputs.keep_going) break;
+        std::erase_if(next, [&](const InputSketch& sketch) { return sketch.file == refused; });
+        if (next.empty()) next = inputs_.NextBatch(kMaxBatchSketches);
+        request = MakeRequest(next);
+      } else if (!status.ok()) {
+        return status;
+      }
+      batch = std::move(next);
+    }
+    return inputs_.Finish();
+  }
+
+  void Report() const {
+    if (stored_ + unchanged_ == 0) return;
+    Tell(absl::StrCat("Stored ", CountSketches(stored_), " in ", CollectionTitle(options_),
+                      unchanged_ > 0 ? absl::StrCat("; ", unchanged_, " there already") : ""));
+  }
+
+ private:
+  static bool IsFaultOfInput(const absl::Status& status) {
+    return absl::IsAlreadyExists(status) || absl::IsInvalidArgument(status);
+  }
+
+  absl::Status CreateCollection() const {
+    v1::CreateCollectionRequest request;
+    request.set_collection(options_.collection);
+    ToProto(inputs_.target().sketching.parameters, request.mutable_parameters());
+    request.set_blacklist(inputs_.target().sketching.blacklist.bytes());
+    return client_.CreateCollection(request).status();
+  }
+
+  v1::PutSketchesRequest MakeRequest(std::span<const InputSketch> sketches) const {
+    v1::PutSketchesRequest request;
+    request.set_collection(options_.collection);
+    request.set_replace(options_.replace);
+    for (const InputSketch& sketch : sketches) {
+      v1::NewSketch& item = *request.add_sketches();
+      item.set_name(sketch.name);
+      item.mutable_labels()->insert(sketch.labels.begin(), sketch.labels.end());
+      ToProto(inputs_.target().sketching.parameters, sketch.registers, item.mutable_sketch());
+    }
+    return request;
+  }
+
+  absl::Status Put(const v1::PutSketchesRequest& request) {
+    ABSL_ASSIGN_OR_RETURN(const v1::PutSketchesResponse response, client_.PutSketches(request));
+    for (const v1::WriteResult& result : response.results())
+      ++(result.changed() ? stored_ : unchanged_);
+    return absl::OkStatus();
+  }
+
+  // Finds the files to blame for a refused batch, and stores the others. Returns the last of them.
+  absl::StatusOr<std::optional<size_t>> PutFileByFile(std::span<const InputSketch> batch) {
+    std::optional<size_t> refused;
+    while (!batch.empty() && (options_.inputs.keep_going || !refused.has_value())) {
+      const size_t file = batch.front().file;
+      const size_t count = std::ranges::count(batch, file, &InputSketch::file);
+      absl::Status status = Put(MakeRequest(batch.first(count)));
+      batch = batch.subspan(count);
+      if (status.ok()) continue;
+      if (!IsFaultOfInput(status)) return status;
+      if (absl::IsAlreadyExists(status)) {
+        status = absl::AlreadyExistsError(absl::StrCat(status.message(), " with --replace"));
+      }
+      inputs_.Refuse(file, status);
+      refused = file;
+    }
+    return refused;
+  }
+
+  const client::Client& client_;
+  const Options& options_;
+  Inputs& inputs_;
+  bool collection_exists_;
+  uint64_t stored_ = 0;
+  uint64_t unchanged_ = 0;
+};
+
+}  // namespace
+
+absl::Status Add(const Options& options) {
+  ABSL_ASSIGN_OR_RETURN(Labels labels, ParseLabels(options.labels));
+  const client::Client client({options.server});
+  const absl::StatusOr<RemoteCollection> collection = Describe(client, options);
+  if (!collection.ok() && !absl::IsNotFound(collection.status())) return collection.status();
+  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Inputs> inputs,
+                        collection.ok() ? InputsFor(*collection, options)
+                                        : InputsForNew(CollectionTitle(options), options));
+  inputs->AddLabels(std::move(labels));
+  Adder adder(client, options, *inputs, collection.ok());
+  absl::Status status = adder.Run();
+  adder.Report();
+  return status;
+}
+
+}  // namespace demilog::cli

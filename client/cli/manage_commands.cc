@@ -1,0 +1,144 @@
+#include <algorithm>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/cli/commands.h"
+#include "demilog/cli/requests.h"
+#include "demilog/cli/table.h"
+#include "demilog/core/util/text.h"
+#include "nlohmann/json.hpp"
+
+namespace demilog::cli {
+namespace {
+
+std::vector<std::string> Distinct(std::vector<std::string> names) {
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+absl::Status ListCollections(const client::Client& client) {
+  static constexpr Column kColumns[] = {{"name"}, {"sketches"},    {"scheme"},
+                                        {"k"},    {"buckets"},     {"exponent"},
+                                        {"seed"}, {"min_matches"}, {"blacklist", false}};
+  return Table::Print(kColumns, [&](Table& table) {
+    return client.ListCollections([&](const v1::ListCollectionsResponse& page) -> absl::Status {
+      for (const v1::Collection& collection : page.collections()) {
+        ABSL_ASSIGN_OR_RETURN(const Parameters p, FromProto(collection.parameters()));
+        ABSL_RETURN_IF_ERROR(
+            table.AddRow({collection.name(), absl::StrCat(collection.sketch_count()),
+                          std::string(SchemeName(p.scheme)), absl::StrCat(p.k),
+                          absl::StrCat(p.buckets), absl::StrCat(p.exponent), absl::StrCat(p.seed),
+                          absl::StrCat(collection.default_min_matches()),
+                          p.blacklist_digest.empty() ? "NA" : p.blacklist_digest}));
+      }
+      return absl::OkStatus();
+    });
+  });
+}
+
+}  // namespace
+
+absl::Status List(const Options& options) {
+  const client::Client client({options.server});
+  if (options.collection.empty()) return ListCollections(client);
+  ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
+  static constexpr Column kColumns[] = {{"name"}, {"ordinal"}, {"size"}, {"labels"}};
+  return Table::Print(kColumns, [&](Table& table) {
+    return ForEachSketch(
+        client, options, collection.revision, Detail::kLabels, [&](const v1::StoredSketch& sketch) {
+          const v1::SketchInfo& info = sketch.info();
+          return table.AddRow({info.name(), absl::StrCat(info.ordinal()), FormatSize(info.size()),
+                               nlohmann::json(FromProto(info.labels())).dump()});
+        });
+  });
+}
+
+absl::Status Remove(const Options& options) {
+  v1::DeleteSketchesRequest request;
+  request.set_collection(options.collection);
+  const std::vector<std::string> names = Distinct(options.names);
+  for (const std::string& name : names) request.add_deletions()->set_name(name);
+  ABSL_ASSIGN_OR_RETURN(const auto response,
+                        client::Client({options.server}).DeleteSketches(request));
+  for (int i = 0; i < response.results_size(); ++i) {
+    if (!response.results(i).changed()) {
+      Tell(absl::StrCat(CollectionTitle(options), " had no sketch named ", Quote(names.at(i))));
+    }
+  }
+  const size_t removed = std::ranges::count_if(response.results(), &v1::WriteResult::changed);
+  Tell(absl::StrCat("Removed ", CountSketches(removed)));
+  return absl::OkStatus();
+}
+
+absl::Status Label(const Options& options) {
+  ABSL_ASSIGN_OR_RETURN(const Labels labels, ParseLabels(options.labels));
+  if (labels.empty() && options.unset_labels.empty()) {
+    return absl::InvalidArgumentError("pass --label KEY=VALUE or --unset KEY");
+  }
+  v1::UpdateLabelsRequest request;
+  request.set_collection(options.collection);
+  for (const std::string& name : Distinct(options.names)) {
+    v1::LabelUpdate& update = *request.add_updates();
+    update.set_name(name);
+    update.mutable_set()->insert(labels.begin(), labels.end());
+    update.mutable_remove()->Assign(options.unset_labels.begin(), options.unset_labels.end());
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto response,
+                        client::Client({options.server}).UpdateLabels(request));
+  const size_t changed = std::ranges::count_if(response.results(), &v1::WriteResult::changed);
+  Tell(absl::StrCat("Changed the labels of ", CountSketches(changed)));
+  return absl::OkStatus();
+}
+
+absl::Status Merge(const Options& options) {
+  const client::Client client({options.server});
+  ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
+  v1::MergeSketchesRequest request;
+  request.set_collection(options.collection);
+  request.set_name(options.name);
+  for (const std::string& name : options.names) request.add_sources()->set_name(name);
+  if (options.wants_inputs()) {
+    ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Inputs> inputs, InputsFor(collection, options));
+    Registers merged(collection.parameters.buckets);
+    for (std::vector<InputSketch> batch; !(batch = inputs->NextBatch(1)).empty();) {
+      MergeInto(merged, batch.front().registers);
+    }
+    ABSL_RETURN_IF_ERROR(inputs->Finish());
+    ToProto(collection.parameters, merged, request.add_sources()->mutable_sketch());
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto response, client.MergeSketches(request));
+  Tell(response.result().changed() ? absl::StrCat("Merged into ", Quote(options.name))
+                                   : absl::StrCat(Quote(options.name), " had all of that already"));
+  return absl::OkStatus();
+}
+
+absl::Status Drop(const Options& options) {
+  v1::DropCollectionRequest request;
+  request.set_collection(options.collection);
+  ABSL_ASSIGN_OR_RETURN(const auto response,
+                        client::Client({options.server}).DropCollection(request));
+  if (!response.dropped()) return absl::NotFoundError("there is no " + CollectionTitle(options));
+  Tell("Dropped " + CollectionTitle(options));
+  return absl::OkStatus();
+}
+
+absl::Status ShowStatus(const Options& options) {
+  ABSL_ASSIGN_OR_RETURN(const v1::GetStatusResponse status,
+                        client::Client({options.server}).GetStatus());
+  static constexpr Column kColumns[] = {{"ready"},       {"version"},      {"device"},
+                                        {"description"}, {"memory_bytes"}, {"revision"},
+                                        {"collections"}, {"sketches"}};
+  ABSL_RETURN_IF_ERROR(Table::Print(kColumns, [&](Table& table) {
+    return table.AddRow({status.ready() ? "yes" : "no", status.version(), status.device(),
+                         status.device_description(), absl::StrCat(status.device_memory_bytes()),
+                         absl::StrCat(status.revision()), absl::StrCat(status.collection_count()),
+                         absl::StrCat(status.sketch_count())});
+  }));
+  return status.ready()
+             ? absl::OkStatus()
+             : absl::UnavailableError("the server is loading its store or shutting down");
+}
+
+}  // namespace demilog::cli

@@ -1,0 +1,53 @@
+// What the command line can say.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace demilog::cli {
+
+// The inputs of a command, and how to sketch them.
+struct InputOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> lists;
+  std::optional<std::string> scheme;
+  std::optional<int> k;
+  std::optional<uint32_t> buckets;
+  std::optional<int> exponent;
+  std::optional<int64_t> seed;
+  std::string ambiguous = "skip";
+  std::string blacklist;
+  bool assume_blacklist = false;
+  bool per_record = false;
+  bool keep_going = false;
+};
+
+// Each command reads the fields that it has flags for.
+struct Options {
+  std::string server = "127.0.0.1:50051";
+  std::string collection;
+  InputOptions inputs;
+  std::string output = "-";
+
+  std::string name;
+  std::vector<std::string> names;
+  std::vector<std::string> labels;  // KEY=VALUE.
+  std::vector<std::string> unset_labels;
+  bool replace = false;
+
+  std::vector<std::string> where;  // KEY=VALUE or KEY!=VALUE.
+  std::optional<uint32_t> min_matches;
+  double min_ani = 0;
+  uint32_t top = 10;
+  std::string rank = "score";
+  bool exclude_self = false;
+
+  // For commands that can do with --stored names alone.
+  bool wants_inputs() const {
+    return names.empty() || !inputs.paths.empty() || !inputs.lists.empty();
+  }
+};
+
+}  // namespace demilog::cli

@@ -1,0 +1,45 @@
+// The parts of requests that several commands build.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "demilog/cli/inputs.h"
+#include "demilog/cli/options.h"
+#include "demilog/client/client.h"
+
+namespace demilog::cli {
+
+struct RemoteCollection {
+  v1::Collection description;
+  Parameters parameters;
+  uint64_t revision = 0;
+};
+
+absl::StatusOr<RemoteCollection> Describe(const client::Client& client, const Options& options);
+
+std::string CollectionTitle(const Options& options);
+
+// The command's inputs, to be sketched as the collection's were.
+absl::StatusOr<std::unique_ptr<Inputs>> InputsFor(const RemoteCollection& collection,
+                                                  const Options& options);
+
+// The command's inputs, with parameters from the options or from the inputs themselves.
+absl::StatusOr<std::unique_ptr<Inputs>> InputsForNew(std::string title, const Options& options);
+
+// From arguments of the form KEY=VALUE.
+absl::StatusOr<Labels> ParseLabels(std::span<const std::string> arguments);
+
+// From --where. The values that are given for one key are alternatives.
+absl::Status ParseFilter(const Options& options,
+                         google::protobuf::RepeatedPtrField<v1::LabelCondition>& filter);
+
+// How much is fetched of each sketch. Each includes those before it.
+enum class Detail : uint8_t { kNames, kLabels, kRegisters };
+
+// Goes through the sketches that pass --where.
+absl::Status ForEachSketch(const client::Client& client, const Options& options, uint64_t revision,
+                           Detail detail, const client::Sink<v1::StoredSketch>& visit);
+
+}  // namespace demilog::cli

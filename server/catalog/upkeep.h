@@ -1,0 +1,18 @@
+#pragma once
+
+#include <condition_variable>
+#include <stop_token>
+#include <thread>
+
+#include "demilog/server/catalog/catalog.h"
+
+namespace demilog::server {
+
+// Seals and compacts segments until none needs it, or until `stop`. A failure leaves a table as it
+// was: correct, but slower than it could be.
+absl::Status MaintainTables(Catalog& catalog, const std::stop_token& stop = {});
+
+// Does that in the background for as long as the thread is held.
+std::jthread StartUpkeep(Catalog& catalog);
+
+}  // namespace demilog::server

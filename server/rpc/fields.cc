@@ -1,0 +1,91 @@
+#include "demilog/server/rpc/fields.h"
+
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/core/util/text.h"
+#include "demilog/proto/convert.h"
+
+namespace demilog::server {
+namespace {
+
+constexpr int kMaxConditions = 64;
+constexpr size_t kMaxFilterValues = 10'000;
+static_assert(kMaxConditions + kMaxFilterValues <= kMaxFilterWords);
+
+}  // namespace
+
+ReadAt ResolveReadAt(const v1::ReadAt& proto) {
+  return {proto.has_exact_revision() ? proto.exact_revision() : proto.min_revision(),
+          proto.has_exact_revision()};
+}
+
+double ResolvedOperand::Cardinality(const View& view) const {
+  const auto* position = std::get_if<Position>(&operand);
+  return position != nullptr
+             ? view.snapshot->Info(*position).cardinality
+             : EstimateCardinality(std::get<RegistersView>(operand), view.parameters());
+}
+
+absl::StatusOr<ResolvedOperand> Resolve(const v1::Sketch& sketch, const View& view) {
+  ABSL_ASSIGN_OR_RETURN(const Parameters parameters, ParametersOf(sketch));
+  const RegistersView registers = AsRegisters(sketch.registers());
+  if (parameters == view.parameters()) return ResolvedOperand{registers};
+  ABSL_RETURN_IF_ERROR(CheckFoldable("the sketch", parameters,
+                                     absl::StrCat("collection ", Quote(view.name())),
+                                     view.parameters()));
+  auto folded = std::make_shared<const Registers>(Fold(registers, view.parameters().buckets));
+  return ResolvedOperand{RegistersView(*folded), folded};
+}
+
+absl::StatusOr<ResolvedOperand> Resolve(const v1::Operand& operand, const View& view) {
+  if (operand.has_sketch()) return Resolve(operand.sketch(), view);
+  if (!operand.has_name()) return absl::InvalidArgumentError("an operand needs a name or a sketch");
+  ABSL_ASSIGN_OR_RETURN(const Position position, view.Find(operand.name()));
+  return ResolvedOperand{position};
+}
+
+absl::StatusOr<LabelFilter> ResolveFilter(
+    const google::protobuf::RepeatedPtrField<v1::LabelCondition>& conditions, const View& view) {
+  size_t total = 0;
+  for (const v1::LabelCondition& condition : conditions) total += condition.values_size();
+  if (conditions.size() > kMaxConditions || total > kMaxFilterValues) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the filter has ", conditions.size(), " conditions and ", total,
+                     " values; the limits are ", kMaxConditions, " and ", kMaxFilterValues));
+  }
+  LabelFilter filter;
+  for (const v1::LabelCondition& condition : conditions) {
+    if (condition.key().empty() || condition.values().empty()) {
+      return absl::InvalidArgumentError("a label condition needs a key and at least one value");
+    }
+    const std::vector<std::string_view> values(condition.values().begin(),
+                                               condition.values().end());
+    filter.Add(view.collection->labels, condition.key(), values, condition.negated());
+  }
+  return filter;
+}
+
+absl::StatusOr<uint64_t> ResolveMinAni(double min_ani, const View& view) {
+  if (min_ani >= 0 && min_ani <= 1) return WkidThreshold(min_ani, view.parameters().k);
+  return absl::InvalidArgumentError(
+      absl::StrCat("min_ani is a fraction from 0 to 1, such as 0.95, not ", min_ani));
+}
+
+size_t FillInfo(const RowInfo& info, bool include_labels, v1::SketchInfo* proto) {
+  constexpr size_t kOverhead = 32;  // Tags, lengths and numbers.
+  proto->set_name(info.name);
+  proto->set_ordinal(info.ordinal);
+  proto->set_size(info.cardinality);
+  size_t bytes = kOverhead + info.name.size();
+  if (!include_labels) return bytes;
+  for (const SharedLabel& label : info.labels) {
+    (*proto->mutable_labels())[label->key] = label->value;
+    bytes += kOverhead + label->key.size() + label->value.size();
+  }
+  return bytes;
+}
+
+}  // namespace demilog::server

@@ -1,0 +1,45 @@
+// The fields that several calls share: reading those of requests, and writing those of responses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "demilog/server/catalog/catalog.h"
+#include "demilog/v1/types.pb.h"
+
+namespace demilog::server {
+
+ReadAt ResolveReadAt(const v1::ReadAt& proto);
+
+template <class Request>
+absl::StatusOr<View> ResolveView(const Request& request, const Catalog& catalog) {
+  return catalog.Read(request.collection(), ResolveReadAt(request.read_at()));
+}
+
+// An operand as the engine takes it. It borrows from the request.
+struct ResolvedOperand {
+  Operand operand;
+  std::shared_ptr<const Registers> folded;  // What `operand` views, if the sketch had to be folded.
+
+  double Cardinality(const View& view) const;
+};
+
+// The operand of a sketch is always registers.
+absl::StatusOr<ResolvedOperand> Resolve(const v1::Sketch& sketch, const View& view);
+absl::StatusOr<ResolvedOperand> Resolve(const v1::Operand& operand, const View& view);
+
+absl::StatusOr<LabelFilter> ResolveFilter(
+    const google::protobuf::RepeatedPtrField<v1::LabelCondition>& conditions, const View& view);
+
+absl::StatusOr<uint64_t> ResolveMinAni(double min_ani, const View& view);
+
+template <class Request>
+uint32_t ResolveMinMatches(const Request& request, const View& view) {
+  return request.has_min_matches() ? request.min_matches() : view.collection->default_min_matches;
+}
+
+// Returns no less than the bytes that it adds to a response.
+size_t FillInfo(const RowInfo& info, bool include_labels, v1::SketchInfo* proto);
+
+}  // namespace demilog::server

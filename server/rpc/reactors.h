@@ -1,0 +1,225 @@
+// gRPC's callbacks, for each kind of call. None of them waits for the device or the store.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "demilog/proto/convert.h"
+#include "demilog/server/rpc/backend.h"
+#include "demilog/server/rpc/jobs.h"
+#include "grpcpp/support/server_callback.h"
+
+namespace demilog::server {
+
+// Deletes itself when the call is over.
+class UnaryCall final : public grpc::ServerUnaryReactor {
+ public:
+  UnaryCall(Backend& backend, std::string_view method) : backend_(backend), method_(method) {}
+
+  JobContext context() const { return {backend_.catalog, backend_.batcher, cancelled_}; }
+
+  // Call this exactly once, even after a cancellation. Until then the request and response exist.
+  void End(const absl::Status& status) {
+    backend_.metrics.RecordRequest(method_, status.code(), start_);
+    backend_.metrics.RecordCall(method_, status.code());
+    Finish(ToGrpc(status));
+  }
+
+ private:
+  void OnCancel() override { *cancelled_ = true; }
+  void OnDone() override { delete this; }
+
+  Backend& backend_;
+  std::string_view method_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
+};
+
+// Writes the replies of a series of jobs, in order. The jobs run at once, each one reply ahead.
+//
+// gRPC allows one read and one write at a time, and nothing after Finish, so every operation starts
+// in Pump, under the lock. A job's reply may arrive after OnDone, so it holds the stream alive.
+template <class Reactor, class Response>
+class ReplyStream : public Reactor,
+                    public std::enable_shared_from_this<ReplyStream<Reactor, Response>> {
+ public:
+  ReplyStream(Backend& backend, std::string_view method) : backend_(backend), method_(method) {}
+
+ protected:
+  // Whether a response has `request_id`, `last` and `error`. If not, an error ends the call.
+  static constexpr bool kAnswersManyRequests = requires(Response r) { r.set_request_id(0); };
+
+  // The stream owns itself until gRPC is done with it.
+  void Open() {
+    self_ = this->shared_from_this();
+    Change([&] { ending_ = backend_.CheckReady(); });
+  }
+
+  template <class Request>
+  void Accept(Request request, uint64_t request_id, bool is_last_request) {
+    const auto slot = std::make_shared<Slot>(request_id);
+    Change([&] {
+      slots_.push_back(slot);
+      input_ = is_last_request ? Input::kClosed : Input::kIdle;
+    });
+    JobOrError<Response> job =
+        backend_.CheckReady().ok()
+            ? StartJob(std::move(request), {backend_.catalog, backend_.batcher, cancelled_})
+            : backend_.CheckReady();
+    if (!job.ok()) return Deliver(*slot, job.status());
+    slot->job = *std::move(job);
+    Advance(slot);
+  }
+
+  void CloseInput() {
+    Change([&] { input_ = Input::kClosed; });
+  }
+
+ private:
+  // Past this many unanswered requests the stream is not read, which holds its client back.
+  static constexpr size_t kMaxUnanswered = 16;
+
+  enum class Input : uint8_t { kIdle, kReading, kClosed };
+
+  struct Slot {
+    uint64_t request_id = 0;
+    std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+    std::shared_ptr<Job<Response>> job;
+    std::optional<absl::StatusOr<Reply<Response>>> ready;
+  };
+
+  virtual void ReadRequest() = 0;
+
+  void OnWriteDone(bool ok) override {
+    std::optional<Reply<Response>> written;  // Freed outside the lock.
+    Change([&] {
+      written.swap(writing_);
+      if (!ok) ending_.Update(absl::CancelledError("the client has gone"));
+    });
+  }
+
+  void OnCancel() override {
+    *cancelled_ = true;
+    Change([&] { ending_.Update(absl::CancelledError("the call was cancelled")); });
+  }
+
+  void OnDone() override { self_.reset(); }
+
+  void Advance(const std::shared_ptr<Slot>& slot) {
+    slot->job->Next([self = this->shared_from_this(), slot](absl::StatusOr<Reply<Response>> reply) {
+      self->Deliver(*slot, std::move(reply));
+    });
+  }
+
+  void Deliver(Slot& slot, absl::StatusOr<Reply<Response>> reply) {
+    if (!reply.ok() || reply->is_last) {
+      backend_.metrics.RecordRequest(method_, reply.status().code(), slot.start);
+    }
+    if constexpr (kAnswersManyRequests) {
+      if (const absl::Status error = reply.status(); !error.ok()) {
+        reply = Reply<Response>{.is_last = true};
+        ToProto(error, reply->message->mutable_error());
+      }
+      reply->message->set_request_id(slot.request_id);
+      reply->message->set_last(reply->is_last);
+    }
+    Change([&] { slot.ready = std::move(reply); });
+  }
+
+  template <class F>
+  void Change(F change) {
+    const auto alive = this->shared_from_this();  // After Finish, OnDone may run on any thread.
+    const std::lock_guard lock(mutex_);
+    change();
+    if (!is_finished_) Pump();
+  }
+
+  void Pump() {
+    if (ending_.ok() && !writing_.has_value() && !slots_.empty()) WriteIfReady();
+    if (ending_.ok() && input_ == Input::kIdle && slots_.size() < kMaxUnanswered) {
+      input_ = Input::kReading;
+      ReadRequest();
+    }
+    if (!writing_.has_value() && (!ending_.ok() || (input_ == Input::kClosed && slots_.empty()))) {
+      is_finished_ = true;
+      backend_.metrics.RecordCall(method_, ending_.code());
+      this->Finish(ToGrpc(ending_));
+    }
+  }
+
+  void WriteIfReady() {
+    const std::shared_ptr<Slot> slot = slots_.front();
+    auto reply = std::exchange(slot->ready, std::nullopt);
+    if (!reply.has_value()) return;
+    ending_ = reply->status();
+    if (!ending_.ok()) return;
+    if ((*reply)->is_last) {
+      slots_.pop_front();
+    } else {
+      backend_.pool.Post([self = this->shared_from_this(), slot] { self->Advance(slot); });
+    }
+    this->StartWrite(writing_.emplace(**std::move(reply)).message);
+  }
+
+  Backend& backend_;
+  std::string_view method_;
+  std::shared_ptr<ReplyStream> self_;
+  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
+
+  std::mutex mutex_;  // Guards the rest, and each slot's `ready`.
+  std::deque<std::shared_ptr<Slot>> slots_;
+  std::optional<Reply<Response>> writing_;
+  Input input_ = Input::kIdle;
+  absl::Status ending_;  // Why the call must end early.
+  bool is_finished_ = false;
+};
+
+// A call with a stream of requests.
+template <class Request, class Response>
+class BidiStream final : public ReplyStream<grpc::ServerBidiReactor<Request, Response>, Response> {
+ public:
+  using BidiStream::ReplyStream::ReplyStream;
+
+  static BidiStream* Start(Backend& backend, std::string_view method) {
+    const auto stream = std::make_shared<BidiStream>(backend, method);
+    stream->Open();
+    return stream.get();
+  }
+
+ private:
+  void ReadRequest() override { this->StartRead(&request_); }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return this->CloseInput();
+    const uint64_t request_id = request_.request_id();
+    this->Accept(std::exchange(request_, {}), request_id, /*is_last_request=*/false);
+  }
+
+  Request request_;
+};
+
+// A call with one request and a stream of responses.
+template <class Response>
+class WriteStream final : public ReplyStream<grpc::ServerWriteReactor<Response>, Response> {
+ public:
+  using WriteStream::ReplyStream::ReplyStream;
+
+  template <class Request>
+  static WriteStream* Start(Backend& backend, std::string_view method, const Request& request) {
+    const auto stream = std::make_shared<WriteStream>(backend, method);
+    stream->Open();
+    stream->Accept(request, /*request_id=*/0, /*is_last_request=*/true);
+    return stream.get();
+  }
+
+ private:
+  void ReadRequest() override {}
+};
+
+}  // namespace demilog::server

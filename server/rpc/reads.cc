@@ -1,0 +1,139 @@
+#include "demilog/server/rpc/reads.h"
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "demilog/core/util/text.h"
+#include "demilog/proto/convert.h"
+#include "demilog/server/rpc/fields.h"
+#include "demilog/server/rpc/job.h"
+
+namespace demilog::server {
+namespace {
+
+constexpr uint32_t kDefaultPageSize = 1000;
+constexpr uint32_t kMaxPageSize = 10'000;
+
+// No less than the parameters of a sketch or a collection take.
+constexpr size_t kParametersBytes = 160;
+
+struct PageToken {
+  uint64_t collection_id = 0;
+  Revision revision = 0;
+  uint64_t next_ordinal = 0;
+
+  std::string Encode() const {
+    return absl::StrCat(collection_id, ".", revision, ".", next_ordinal);
+  }
+
+  static absl::StatusOr<PageToken> Decode(std::string_view text) {
+    const std::vector<std::string_view> parts = absl::StrSplit(text, absl::MaxSplits('.', 2));
+    PageToken token;
+    if (parts.size() == 3 && absl::SimpleAtoi(parts[0], &token.collection_id) &&
+        absl::SimpleAtoi(parts[1], &token.revision) &&
+        absl::SimpleAtoi(parts[2], &token.next_ordinal)) {
+      return token;
+    }
+    return absl::InvalidArgumentError(absl::StrCat(Quote(text), " is not a page token"));
+  }
+};
+
+// Returns no less than the bytes that it adds to a response.
+absl::StatusOr<size_t> FillSketch(const View& view, Position position, bool include_labels,
+                                  bool include_registers, v1::StoredSketch* proto) {
+  const size_t bytes =
+      FillInfo(view.snapshot->Info(position), include_labels, proto->mutable_info());
+  if (!include_registers) return bytes;
+  ABSL_ASSIGN_OR_RETURN(const Registers registers, view.snapshot->Read(position));
+  ToProto(view.parameters(), registers, proto->mutable_sketch());
+  return bytes + kParametersBytes + AsBytes(registers).size();
+}
+
+void FillCollection(const View& view, v1::Collection* proto) {
+  proto->set_name(view.name());
+  proto->set_id(view.collection->record.id);
+  ToProto(view.parameters(), proto->mutable_parameters());
+  proto->set_sketch_count(view.size);
+  proto->set_default_min_matches(view.collection->default_min_matches);
+}
+
+}  // namespace
+
+absl::Status Answer(const v1::DescribeCollectionRequest& request, const Catalog& catalog,
+                    v1::DescribeCollectionResponse& response) {
+  ABSL_ASSIGN_OR_RETURN(const View view, ResolveView(request, catalog));
+  response.set_revision(view.revision);
+  FillCollection(view, response.mutable_collection());
+  response.mutable_collection()->set_blacklist(view.collection->record.blacklist.bytes());
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const v1::ListCollectionsRequest& request, const Catalog& catalog,
+                    v1::ListCollectionsResponse& response) {
+  const Catalog::Listing listing = catalog.List();
+  response.set_revision(listing.revision);
+  size_t bytes = 0;
+  for (const View& view : listing.collections) {
+    if (view.name() < request.page_token()) continue;
+    if (bytes >= kFullReplyBytes) {
+      response.set_next_page_token(view.name());
+      break;
+    }
+    FillCollection(view, response.add_collections());
+    bytes += kParametersBytes + view.name().size();
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const v1::GetSketchRequest& request, const Catalog& catalog,
+                    v1::GetSketchResponse& response) {
+  ABSL_ASSIGN_OR_RETURN(const View view, ResolveView(request, catalog));
+  ABSL_ASSIGN_OR_RETURN(const Position position, view.Find(request.name()));
+  response.set_revision(view.revision);
+  return FillSketch(view, position, /*include_labels=*/true, /*include_registers=*/true,
+                    response.mutable_sketch())
+      .status();
+}
+
+absl::Status Answer(const v1::ListSketchesRequest& request, const Catalog& catalog,
+                    v1::ListSketchesResponse& response) {
+  if (request.page_size() > kMaxPageSize) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("page_size is ", request.page_size(), "; the limit is ", kMaxPageSize));
+  }
+  PageToken token;
+  ReadAt read_at = ResolveReadAt(request.read_at());
+  if (!request.page_token().empty()) {
+    ABSL_ASSIGN_OR_RETURN(token, PageToken::Decode(request.page_token()));
+    read_at = {token.revision, /*is_exact=*/true};
+  }
+  ABSL_ASSIGN_OR_RETURN(const View view, catalog.Read(request.collection(), read_at));
+  if (!request.page_token().empty() && token.collection_id != view.collection->record.id) {
+    return absl::InvalidArgumentError("the page token is that of another collection");
+  }
+  ABSL_ASSIGN_OR_RETURN(const LabelFilter filter, ResolveFilter(request.filter(), view));
+  response.set_revision(view.revision);
+
+  const size_t page_size = request.page_size() != 0 ? request.page_size() : kDefaultPageSize;
+  Position cursor = view.snapshot->LowerBound(token.next_ordinal);
+  size_t bytes = 0;
+  for (const Position position :
+       view.snapshot->NextVisible(cursor, page_size + 1, view.revision, filter.view())) {
+    if (std::cmp_equal(response.sketches_size(), page_size) || bytes >= kFullReplyBytes) {
+      token = {view.collection->record.id, view.revision, view.snapshot->Info(position).ordinal};
+      response.set_next_page_token(token.Encode());
+      break;
+    }
+    ABSL_ASSIGN_OR_RETURN(const size_t added,
+                          FillSketch(view, position, request.include_labels(),
+                                     request.include_registers(), response.add_sketches()));
+    bytes += added;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace demilog::server

@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/proto/convert.h"
+#include "demilog/server/rpc/fields.h"
+#include "demilog/server/rpc/jobs.h"
+
+namespace demilog::server {
+namespace {
+
+constexpr size_t kMaxHitsPerSlice = 65536;
+
+// No less than what a hit's counts and estimates take, or a result's own fields.
+constexpr size_t kItemBytes = 160;
+
+absl::StatusOr<Ranking> ResolveRanking(v1::Ranking ranking) {
+  switch (ranking) {
+    case v1::RANKING_UNSPECIFIED:
+    case v1::RANKING_SCORE:
+      return Ranking::kScore;
+    case v1::RANKING_ANI:
+      return Ranking::kAni;
+    case v1::RANKING_EQUAL:
+      return Ranking::kEqual;
+    case v1::RANKING_JACCARD:
+      return Ranking::kJaccard;
+    case v1::RANKING_CONTAINMENT:
+      return Ranking::kContainment;
+    case v1::RANKING_REF_CONTAINMENT:
+      return Ranking::kRefContainment;
+    default:
+      return absl::InvalidArgumentError(absl::StrCat("the ranking ", ranking, " is unknown"));
+  }
+}
+
+absl::StatusOr<Criteria> ResolveCriteria(const v1::SearchRequest& request, const View& view) {
+  if (request.top_k() > kMaxTopK) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("top_k is ", request.top_k(), "; the limit is ", kMaxTopK));
+  }
+  Criteria criteria = {.min_matches = ResolveMinMatches(request, view)};
+  if (request.top_k() != 0) criteria.top_k = request.top_k();
+  ABSL_ASSIGN_OR_RETURN(criteria.ranking, ResolveRanking(request.ranking()));
+  ABSL_ASSIGN_OR_RETURN(criteria.min_wkid, ResolveMinAni(request.min_ani(), view));
+  return criteria;
+}
+
+// Searches a slice of the queries at a time, and renders its hits into as many replies as they
+// need.
+class SearchJob final : public Job<v1::SearchResponse> {
+ public:
+  SearchJob(v1::SearchRequest request, JobContext context, View view, const Criteria& criteria,
+            LabelFilter filter)
+      : request_(std::move(request)),
+        context_(std::move(context)),
+        view_(std::move(view)),
+        criteria_(criteria),
+        filter_(std::move(filter)) {}
+
+  void Next(Deliver deliver) override {
+    std::vector<Query> queries = slice_.empty() ? StartSlice() : std::vector<Query>();
+    if (queries.empty()) return deliver(Render());
+    const auto render = [this](std::vector<Hits> results) {
+      auto hits = results.begin();
+      for (Pending& pending : slice_) {
+        if (pending.query.ok()) pending.hits = std::move(*hits++);
+      }
+      return Render();
+    };
+    context_.batcher.Submit(
+        SearchTask{view_.snapshot, std::move(queries), Then(std::move(deliver), render)},
+        context_.cancelled);
+  }
+
+ private:
+  struct Pending {
+    int index = 0;
+    absl::StatusOr<ResolvedOperand> query;
+    Hits hits;
+    size_t hits_rendered = 0;
+  };
+
+  std::vector<Query> StartSlice() {
+    const size_t most =
+        std::min(context_.batcher.max_queries(), kMaxHitsPerSlice / criteria_.top_k);
+    std::vector<Query> queries;
+    for (; next_query_ < request_.queries_size() && slice_.size() < most; ++next_query_) {
+      const Pending& pending =
+          slice_.emplace_back(next_query_, Resolve(request_.queries(next_query_), view_));
+      if (!pending.query.ok()) continue;
+      Query& query =
+          queries.emplace_back(pending.query->operand, criteria_, view_.revision, filter_.view());
+      const auto* self = std::get_if<Position>(&query.sketch);
+      if (self != nullptr && request_.exclude_self()) query.criteria.excluded = *self;
+    }
+    return queries;
+  }
+
+  Reply<v1::SearchResponse> Render() {
+    Reply<v1::SearchResponse> reply;
+    reply.message->set_revision(view_.revision);
+    reply.message->set_min_matches(criteria_.min_matches);
+    for (size_t bytes = 0; !slice_.empty() && bytes < kFullReplyBytes;) {
+      Pending& pending = slice_.front();
+      RenderResult(pending, *reply.message->add_results(), bytes);
+      if (pending.hits_rendered == pending.hits.size()) slice_.pop_front();
+    }
+    reply.is_last = slice_.empty() && next_query_ == request_.queries_size();
+    return reply;
+  }
+
+  void RenderResult(Pending& pending, v1::QueryResult& result, size_t& bytes) const {
+    result.set_query_index(pending.index);
+    bytes += kItemBytes + pending.query.status().message().size();
+    if (!pending.query.ok()) return ToProto(pending.query.status(), result.mutable_error());
+    result.set_query_size(pending.query->Cardinality(view_));
+    result.set_folded(pending.query->folded != nullptr);
+    const Estimator estimate = {view_.parameters(), criteria_.min_matches, view_.size};
+    while (pending.hits_rendered < pending.hits.size()) {
+      if (bytes >= kFullReplyBytes && !result.hits().empty()) break;  // No hits means none found.
+      const auto& [position, counts] = pending.hits[pending.hits_rendered++];
+      const RowInfo& reference = view_.snapshot->Info(position);
+      v1::Hit& hit = *result.add_hits();
+      bytes += kItemBytes + FillInfo(reference, request_.include_labels(), hit.mutable_reference());
+      ToProto(counts, hit.mutable_counts());
+      ToProto(estimate(counts, result.query_size(), reference.cardinality),
+              hit.mutable_estimates());
+    }
+  }
+
+  const v1::SearchRequest request_;
+  const JobContext context_;
+  const View view_;
+  const Criteria criteria_;
+  const LabelFilter filter_;
+  int next_query_ = 0;
+  std::deque<Pending> slice_;
+};
+
+// Appends `part`, whose first result may go on from the last one of `whole`.
+void Append(const v1::SearchResponse& part, v1::SearchResponse& whole) {
+  whole.set_revision(part.revision());
+  whole.set_min_matches(part.min_matches());
+  for (const v1::QueryResult& result : part.results()) {
+    if (result.query_index() == static_cast<uint32_t>(whole.results_size())) whole.add_results();
+    whole.mutable_results()->rbegin()->MergeFrom(result);
+  }
+}
+
+}  // namespace
+
+JobOrError<v1::SearchResponse> StartJob(v1::SearchRequest request, const JobContext& context) {
+  ABSL_ASSIGN_OR_RETURN(View view, ResolveView(request, context.catalog));
+  ABSL_ASSIGN_OR_RETURN(const Criteria criteria, ResolveCriteria(request, view));
+  ABSL_ASSIGN_OR_RETURN(LabelFilter filter, ResolveFilter(request.filter(), view));
+  return std::make_shared<SearchJob>(std::move(request), context, std::move(view), criteria,
+                                     std::move(filter));
+}
+
+void AnswerAtOnce(std::shared_ptr<Job<v1::SearchResponse>> job, v1::SearchResponse* response,
+                  ThreadPool& pool, absl::AnyInvocable<void(absl::Status)> done) {
+  job->Next([job, response, &pool, done = std::move(done)](auto reply) mutable {
+    if (!reply.ok()) return done(reply.status());
+    Append(*reply->message, *response);
+    response->set_last(reply->is_last);
+    if (response->ByteSizeLong() > kMaxReplyBytes) {
+      return done(absl::ResourceExhaustedError(
+          "the hits do not fit in one response of 4 MiB; ask for fewer, or call Search"));
+    }
+    if (reply->is_last) return done(absl::OkStatus());
+    pool.Post([job, response, &pool, done = std::move(done)]() mutable {
+      AnswerAtOnce(std::move(job), response, pool, std::move(done));
+    });
+  });
+}
+
+}  // namespace demilog::server

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "demilog/server/rpc/backend.h"
+#include "grpcpp/impl/service_type.h"
+
+namespace demilog::server {
+
+// demilog.v1.DemilogService.
+std::unique_ptr<grpc::Service> MakeService(Backend& backend);
+
+}  // namespace demilog::server

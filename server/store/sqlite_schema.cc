@@ -1,0 +1,94 @@
+#include "demilog/server/store/sqlite_schema.h"
+
+#include <iterator>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+
+namespace demilog::server {
+namespace {
+
+constexpr int64_t kApplicationId = 0x44444c67;  // "DDLg"
+
+// Entry i takes a store from version i to version i + 1. A released entry never changes.
+constexpr const char* kMigrations[] = {R"sql(
+CREATE TABLE head (
+  only_row           INTEGER PRIMARY KEY CHECK (only_row = 1),
+  epoch              INTEGER NOT NULL,
+  revision           INTEGER NOT NULL,
+  pruned_revision    INTEGER NOT NULL,
+  last_ordinal       INTEGER NOT NULL,
+  last_collection_id INTEGER NOT NULL
+) STRICT;
+INSERT INTO head VALUES (1, random(), 0, 0, 0, 0);
+
+CREATE TABLE collections (
+  id        INTEGER PRIMARY KEY,
+  added     INTEGER NOT NULL,  -- Revisions. `removed` is NULL while the row is live.
+  removed   INTEGER,
+  name      TEXT NOT NULL,
+  scheme    TEXT NOT NULL,
+  k         INTEGER NOT NULL,
+  buckets   INTEGER NOT NULL,
+  exponent  INTEGER NOT NULL,
+  seed      INTEGER NOT NULL,
+  blacklist BLOB NOT NULL      -- Little-endian 64-bit k-mers, in rising order.
+) STRICT;
+CREATE UNIQUE INDEX live_collections ON collections (name) WHERE removed IS NULL;
+
+CREATE TABLE sketches (
+  ordinal       INTEGER PRIMARY KEY,
+  collection_id INTEGER NOT NULL,
+  added         INTEGER NOT NULL,
+  removed       INTEGER,
+  name          TEXT NOT NULL,
+  labels        TEXT NOT NULL,     -- A JSON object of strings.
+  checksum      INTEGER NOT NULL,  -- CRC-32C of the bytes of name, labels and registers.
+  registers     BLOB NOT NULL      -- Little-endian, 16 bits each.
+) STRICT;
+CREATE UNIQUE INDEX live_sketches ON sketches (collection_id, name) WHERE removed IS NULL;
+CREATE INDEX removed_sketches ON sketches (removed) WHERE removed IS NOT NULL;
+)sql"};
+
+constexpr auto kLatestVersion = std::ssize(kMigrations);
+
+// Large pages make bulk writes much faster. FULL syncs the log at every commit. A
+// longer log than the default lets the pages that every write touches be copied back less often.
+constexpr const char* kSettings = R"sql(
+PRAGMA page_size = 65536;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA wal_autocheckpoint = 2048;
+PRAGMA journal_size_limit = 268435456;
+PRAGMA cache_size = -65536;
+PRAGMA secure_delete = OFF;
+)sql";
+
+}  // namespace
+
+absl::Status PrepareSchema(sqlite::Database& database) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t application, database.QueryInteger("PRAGMA application_id"));
+  ABSL_ASSIGN_OR_RETURN(const int64_t version, database.QueryInteger("PRAGMA user_version"));
+  ABSL_ASSIGN_OR_RETURN(const int64_t objects,
+                        database.QueryInteger("SELECT count(*) FROM sqlite_schema"));
+  const bool is_blank = application == 0 && version == 0 && objects == 0;
+  if (!is_blank && (application != kApplicationId || version < 1)) {
+    return absl::FailedPreconditionError("this SQLite file is not a demilog store");
+  }
+  if (version > kLatestVersion) {
+    return absl::FailedPreconditionError(absl::StrCat("the store has format version ", version,
+                                                      " but this demilogd reads up to version ",
+                                                      kLatestVersion, "; use a newer demilogd"));
+  }
+  ABSL_RETURN_IF_ERROR(database.RunScript(kSettings));
+  if (version == kLatestVersion) return absl::OkStatus();
+  return database.InTransaction("BEGIN IMMEDIATE", [&]() -> absl::Status {
+    for (int64_t from = version; from < kLatestVersion; ++from) {
+      ABSL_RETURN_IF_ERROR(database.RunScript(kMigrations[from]));
+    }
+    return database.RunScript(absl::StrCat("PRAGMA application_id = ", kApplicationId,
+                                           "; PRAGMA user_version = ", kLatestVersion));
+  });
+}
+
+}  // namespace demilog::server

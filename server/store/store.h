@@ -1,0 +1,110 @@
+// The store is the truth. The engine's memory is a cache of it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "demilog/core/engine/visibility.h"
+#include "demilog/core/sketch/blacklist.h"
+#include "demilog/core/sketch/labels.h"
+#include "demilog/core/sketch/parameters.h"
+#include "demilog/core/sketch/registers.h"
+
+namespace demilog::server {
+
+// Where a store's history stands. A follower keeps the head that it has caught up with.
+struct Head {
+  uint64_t epoch = 0;  // Random, and different for each history: a restored backup gets a new one.
+  Revision revision = 0;
+  Revision pruned_revision = 0;  // What was removed at or before this may be gone.
+  uint64_t last_ordinal = 0;
+  uint64_t last_collection_id = 0;
+};
+
+struct CollectionRecord {
+  uint64_t id = 0;
+  std::string name;
+  Parameters parameters;
+  Blacklist blacklist;
+  Revision added = 0;
+};
+
+// One version of a sketch.
+struct SketchRecord {
+  uint64_t ordinal = 0;
+  uint64_t collection_id = 0;
+  std::string name;
+  Labels labels;
+  Registers registers;  // Empty if the record is damaged.
+  Revision added = 0;
+  Revision removed = kNever;
+
+  // Whether it failed its checksum. Such a sketch can be replaced or deleted, but not used.
+  bool is_damaged() const { return registers.empty(); }
+};
+
+struct SketchRemoval {
+  uint64_t collection_id = 0;
+  uint64_t ordinal = 0;
+  Revision revision = 0;
+};
+
+// What writes are made of. It sees its own changes. No other write runs meanwhile.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  // Stored when the transaction commits.
+  virtual Head& head() = 0;
+
+  // These find only what has not been removed.
+  virtual absl::StatusOr<std::optional<CollectionRecord>> FindCollection(std::string_view name) = 0;
+  virtual absl::StatusOr<bool> HasCollection(uint64_t id) = 0;
+  virtual absl::StatusOr<std::optional<SketchRecord>> FindSketch(uint64_t collection_id,
+                                                                 std::string_view name) = 0;
+
+  virtual absl::Status AddCollection(const CollectionRecord& collection) = 0;
+  virtual absl::Status RemoveCollection(uint64_t id, Revision revision) = 0;
+  virtual absl::Status AddSketch(const SketchRecord& sketch) = 0;
+  virtual absl::Status RemoveSketch(uint64_t ordinal, Revision revision) = 0;
+};
+
+// Receives what changed between two heads, in the order of these methods.
+class Follower {
+ public:
+  virtual ~Follower() = default;
+
+  virtual void OnCollectionRemoved(uint64_t id) = 0;
+  virtual void OnCollectionAdded(CollectionRecord collection) = 0;
+  // Of sketches that the follower had before.
+  virtual absl::Status OnSketchesRemoved(std::span<const SketchRemoval> removals) = 0;
+  // By ordinal, in batches, and only for collections that exist. Some may be removed already.
+  virtual absl::Status OnSketchesAdded(std::span<const SketchRecord> sketches) = 0;
+};
+
+// Thread-compatible: one thread at a time uses a store.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  // Runs `body` in a transaction, and commits it unless `body` fails. OK means that the changes
+  // will survive a crash or a loss of power.
+  virtual absl::Status Write(absl::FunctionRef<absl::Status(Transaction&)> body) = 0;
+
+  // Tells `follower` what changed after `since` or, without it, all that exists, from one
+  // consistent view. Returns that view's head. Aborted if `since` is of another history or has been
+  // pruned.
+  virtual absl::StatusOr<Head> Follow(const std::optional<Head>& since, Follower& follower) = 0;
+
+  // Erases some of what was removed at or before `revision`, and says whether there may be more.
+  virtual absl::StatusOr<bool> Prune(Revision revision) = 0;
+};
+
+}  // namespace demilog::server

@@ -1,0 +1,74 @@
+// What each kind of write means, for any store.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "demilog/server/store/store.h"
+
+namespace demilog::server {
+
+struct CreateCollection {
+  Parameters parameters;
+  Blacklist blacklist;
+};
+
+struct DropCollection {};
+
+struct PutSketch {
+  Registers registers;
+  Labels labels;
+  bool replace = false;
+};
+
+struct MergeSketch {
+  Registers registers;
+  std::vector<std::string> stored_sources;
+};
+
+struct RelabelSketch {
+  Labels set;
+  std::vector<std::string> remove;
+};
+
+struct DeleteSketch {};
+
+struct SketchEdit {
+  std::string name;
+  std::optional<uint64_t> expected_ordinal;
+  std::variant<PutSketch, MergeSketch, RelabelSketch, DeleteSketch> change;
+};
+
+// The registers have the buckets of the collection with this id.
+struct EditSketches {
+  uint64_t collection_id = 0;
+  std::vector<SketchEdit> edits;
+};
+
+struct Write {
+  std::string collection;
+  std::variant<CreateCollection, DropCollection, EditSketches> action;
+};
+
+struct WriteOutcome {
+  struct Item {
+    uint64_t id = 0;  // Of the collection, or the sketch's ordinal. 0 if there was none.
+    bool changed = false;
+  };
+
+  absl::Status refusal;     // If not OK, nothing has changed and the transaction can go on.
+  Revision revision = 0;    // The store is as the write asked from this revision on.
+  std::vector<Item> items;  // One for each edit, or one for the collection.
+};
+
+// Applies a write, under the next revision if it changes anything. An error is a failure of the
+// store, after which the transaction must be abandoned.
+absl::StatusOr<WriteOutcome> Apply(Write write, Transaction& transaction);
+
+absl::Status NoSuchCollection(std::string_view collection);
+absl::Status NoSuchSketch(std::string_view collection, std::string_view name);
+
+}  // namespace demilog::server
