@@ -1,0 +1,43 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
+
+# The tests look for their data beside the programs, here as in a package.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/demilog")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_BINARY_DIR}/share/demilog/examples" SYMBOLIC)
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/data" "${PROJECT_BINARY_DIR}/share/demilog/test-data" SYMBOLIC)
+install(DIRECTORY data/ DESTINATION share/demilog/test-data COMPONENT tests EXCLUDE_FROM_ALL)
+
+add_library(test_support STATIC support/files.cc support/oracle.cc support/process.cc support/synthetic.cc)
+target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC demilog::core absl::absl_check)
+
+add_custom_target(tests DEPENDS programs demilog-bench)
+
+function(demilog_test_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  # Optimising GoogleTest's macros doubles the time to build, and what is tested is built apart.
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
+  add_dependencies(tests ${name})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  install(TARGETS ${name} RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+endfunction()
+
+demilog_test_program(demilog-core-tests SOURCES
+  core/engine/compare_test.cc
+  core/engine/engine_fixture.cc
+  core/engine/search_test.cc
+  core/engine/sketch_table_test.cc
+  core/numeric/host_test.cc)
+
+add_executable(demilog-bench bench/bench.cc bench/engine_bench.cc bench/load.cc bench/main.cc bench/rpc_bench.cc)
+target_link_libraries(demilog-bench PRIVATE test_support demilog::client CLI11::CLI11)
+install(TARGETS demilog-bench RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
+
+if(DEMILOG_CUDA)
+  target_sources(demilog-core-tests PRIVATE core/numeric/device_test.cu)
+  target_sources(demilog-bench PRIVATE bench/ceilings.cu bench/kernel_bench.cc)
+  target_compile_definitions(demilog-bench PRIVATE DEMILOG_HAS_CUDA)
+endif()

@@ -1,0 +1,78 @@
+// What the parts of demilog-bench share. docs/benchmark.md gives the method of each figure.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/log/absl_check.h"
+#include "absl/status/statusor.h"
+#include "demilog/core/engine/engine.h"
+#include "demilog/core/util/thread_pool.h"
+#include "tests/support/synthetic.h"
+
+namespace demilog::bench {
+
+struct Settings {
+  std::string device = "auto";
+  size_t references = 1 << 20;
+  uint32_t buckets = 2048;
+  double seconds = 5;
+  double live_seconds = 70;
+};
+
+// Top 10 with min_matches 5, as BBTools searches.
+inline constexpr Criteria kCriteria = {.top_k = 10, .min_matches = 5};
+
+// A synthetic collection, and queries that are not in it.
+class Workload {
+ public:
+  Workload(const Settings& settings, bool is_skewed);
+
+  const testing::Population population;
+  const std::string shape;  // "even" or "skewed".
+  std::vector<Registers> references;
+  std::vector<Registers> queries;
+
+  // The scalar counts of a query with every reference.
+  Hits CompareWithAll(RegistersView query) const;
+
+  // Writes sketches as a file in BBTools TSV, named by their numbers.
+  void WriteTsv(const std::vector<Registers>& sketches, const std::string& path) const;
+
+ private:
+  mutable ThreadPool pool_;
+};
+
+// Prints a figure, and on standard error how it stands with its target, if it has one.
+void Report(std::string_view name, double value);
+
+// Ends the program unless a timed result was right.
+void Verify(bool is_right, std::string_view what);
+
+template <class T>
+T OrDie(absl::StatusOr<T> result) {
+  ABSL_QCHECK_OK(result.status());
+  return *std::move(result);
+}
+
+class Stopwatch {
+ public:
+  double Seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// The value that this fraction of `values` does not exceed.
+double Quantile(std::vector<double> values, double fraction);
+
+void MeasureKernels(const Settings& settings, const Workload& workload);
+void MeasureEngine(const Settings& settings, const Workload& workload);
+void MeasureRpc(const Settings& settings, const Workload& workload);
+
+}  // namespace demilog::bench

@@ -1,0 +1,150 @@
+// Figures for data that is already on the GPU.
+#include <algorithm>
+#include <random>
+
+#include "absl/strings/numbers.h"
+#include "demilog/core/engine/cuda/lane.h"
+#include "tests/bench/bench.h"
+#include "tests/bench/ceilings.h"
+
+namespace demilog::bench {
+namespace {
+
+constexpr uint32_t kDenseQueries = 4096;
+constexpr uint32_t kDenseReferences = 65536;
+constexpr int kSamples = 1000;
+
+void Check(cudaError_t error) { ABSL_QCHECK_OK(gpu::ToStatus(error, "measuring")); }
+
+template <class T>
+T Download(const T* device) {
+  T value;
+  Check(cudaMemcpy(&value, device, sizeof(T), cudaMemcpyDeviceToHost));
+  return value;
+}
+
+class KernelBench {
+ public:
+  KernelBench(gpu::Device& device, const Workload& workload)
+      : device_(device),
+        lane_(OrDie(gpu::Lane::Create(device, 1 << 20, 0))),
+        workload_(workload),
+        buckets_(workload.population.buckets),
+        reference_count_(std::min<size_t>(kDenseReferences, workload.references.size())),
+        rows_(Allocate<uint16_t>(size_t{kDenseQueries + reference_count_} * buckets_)) {
+    for (uint32_t i = 0; i < kDenseQueries + reference_count_; ++i) {
+      const Registers& row =
+          i < kDenseQueries ? workload.queries[i] : workload.references[i - kDenseQueries];
+      Check(cudaMemcpy(Row(i), row.data(), AsBytes(row).size(), cudaMemcpyHostToDevice));
+    }
+    Check(cudaDeviceSynchronize());
+  }
+
+  void MeasureCeilings() {
+    constexpr size_t kBytes = size_t{2} << 30;
+    const auto from = Allocate<uint32_t>(kBytes / sizeof(uint32_t));
+    const auto to = Allocate<uint32_t>(kBytes / sizeof(uint32_t));
+    const double copy = MedianSeconds([&](gpu::Queue queue) {
+      Check(cudaMemcpyAsync(to.get(), from.get(), kBytes, cudaMemcpyDeviceToDevice, queue.stream));
+    });
+    Report("copy_gb_per_s", 2.0 * kBytes / copy / 1e9);
+
+    // A pair takes an instruction for each of 16 planes of 32 buckets, both ways: one for each
+    // bucket.
+    double instructions = 0;
+    const double logic =
+        MedianSeconds([&](gpu::Queue queue) { instructions = RunLogicAsync(to.get(), queue); });
+    Report("logic_ceiling_gpairs_per_s", instructions / buckets_ / logic / 1e9);
+  }
+
+  void MeasureBaseline() {
+    constexpr uint32_t kQueries = 512;
+    const uint32_t columns = std::min(reference_count_, 32768U);
+    const auto counts = Allocate<pairwise_counts>(size_t{kQueries} * columns);
+    const double seconds = MedianSeconds([&](gpu::Queue queue) {
+      CompareBlockPerPairAsync(Row(0), kQueries, Row(kDenseQueries), columns, buckets_,
+                               counts.get(), queue);
+    });
+    VerifySample(kQueries, columns, [&](size_t pair) { return Download(counts.get() + pair); });
+    Report("baseline_gpairs_per_s", 1e-9 * kQueries * columns / seconds);
+  }
+
+  // Turns the rows into planes, so it comes last.
+  void MeasureDense() {
+    std::vector<gpu::Row> list(kDenseQueries + reference_count_);
+    for (size_t i = 0; i < list.size(); ++i) list[i] = reinterpret_cast<gpu::Row>(Row(i));
+    const gpu::Lane::Staged<gpu::Row> staged = lane_->Stage<gpu::Row>(list.size());
+    std::ranges::copy(list, staged.host.begin());
+    gpu::ToPlanesAsync(reinterpret_cast<uint4*>(Row(0)), list.size() * buckets_, lane_->queue());
+
+    const size_t pairs = size_t{kDenseQueries} * reference_count_;
+    const uint32_t width = PackedCounts::WidthFor(buckets_);
+    const auto counts = Allocate<char>(pairs * width * PackedCounts::kClasses);
+    const double seconds = MedianSeconds([&](gpu::Queue queue) {
+      gpu::CompareMatrixAsync({staged.device, kDenseQueries, staged.device + kDenseQueries,
+                               reference_count_, buckets_, width, counts.get()},
+                              queue);
+    });
+    VerifySample(kDenseQueries, reference_count_, [&](size_t pair) {
+      PackedCounts one = PackedCounts::For(1, buckets_);
+      for (size_t i = 0; i < PackedCounts::kClasses; ++i) {
+        Check(cudaMemcpy(one.arrays[i].data(), counts.get() + (i * pairs + pair) * width, width,
+                         cudaMemcpyDeviceToHost));
+      }
+      return one.Get(0);
+    });
+    Report("dense_gpairs_per_s", 1e-9 * static_cast<double>(pairs) / seconds);
+  }
+
+ private:
+  template <class T>
+  gpu::Device::Buffer<T> Allocate(size_t count) {
+    return OrDie(device_.Allocate<T>(count));
+  }
+
+  uint16_t* Row(size_t index) const { return rows_.get() + index * buckets_; }
+
+  double MedianSeconds(absl::FunctionRef<void(gpu::Queue)> launch) {
+    std::vector<double> seconds(9);
+    for (double& time : seconds) {
+      const int64_t before = device_.usage().kernel_nanoseconds;
+      ABSL_QCHECK_OK(lane_->Upload());
+      launch(lane_->queue());
+      ABSL_QCHECK_OK(lane_->Wait());
+      time = 1e-9 * static_cast<double>(device_.usage().kernel_nanoseconds - before);
+    }
+    return Quantile(seconds, 0.5);
+  }
+
+  void VerifySample(size_t rows, size_t columns,
+                    absl::FunctionRef<pairwise_counts(size_t)> result) const {
+    std::mt19937_64 random(rows);
+    for (int i = 0; i < kSamples; ++i) {
+      const size_t pair = random() % (rows * columns);
+      Verify(result(pair) == CompareRegisters(workload_.queries[pair / columns],
+                                              workload_.references[pair % columns]),
+             "a matrix");
+    }
+  }
+
+  gpu::Device& device_;
+  std::unique_ptr<gpu::Lane> lane_;
+  const Workload& workload_;
+  uint32_t buckets_;
+  uint32_t reference_count_;
+  gpu::Device::Buffer<uint16_t> rows_;  // The queries, and then the references.
+};
+
+}  // namespace
+
+void MeasureKernels(const Settings& settings, const Workload& workload) {
+  int number = 0;
+  if (!absl::SimpleAtoi(settings.device.substr(settings.device.find(':') + 1), &number)) return;
+  const std::unique_ptr<gpu::Device> device = OrDie(gpu::Device::Open(number));
+  KernelBench bench(*device, workload);
+  bench.MeasureCeilings();
+  bench.MeasureBaseline();
+  bench.MeasureDense();
+}
+
+}  // namespace demilog::bench

@@ -1,0 +1,36 @@
+// Loads on a real server's collection "bench", which holds a workload's references.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "demilog/v1/service.pb.h"
+#include "tests/bench/bench.h"
+
+namespace demilog::bench {
+
+inline constexpr char kCollection[] = "bench";
+
+struct LoadShape {
+  int connections = 1;
+  int streams = 1;
+  size_t queries_per_request = 1;
+  int unanswered_per_stream = 1;
+};
+
+struct SearchRun {
+  double queries_per_second = 0;
+  std::vector<double> latencies;  // Of each request, in seconds.
+
+  // The last response of each stream. Its request_id is the number of its first query.
+  std::vector<v1::SearchResponse> samples;
+};
+
+// Searches for the workload's queries until `is_over` says so, given the seconds since the start.
+SearchRun RunSearches(const std::string& address, const Workload& workload, const LoadShape& shape,
+                      const std::function<bool(double)>& is_over);
+
+void FillSketch(RegistersView registers, v1::Sketch* sketch);
+
+}  // namespace demilog::bench

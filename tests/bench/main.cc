@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <exception>
+
+#include "CLI/CLI.hpp"
+#include "absl/strings/str_format.h"
+#include "demilog/core/sketch/parameters.h"
+#include "tests/bench/bench.h"
+
+namespace demilog::bench {
+namespace {
+
+int Main(int argc, char** argv) {
+  Settings settings;
+  std::vector<std::string> groups = {"kernels", "engine", "rpc"};
+  std::vector<std::string> shapes = {"even", "skewed"};
+  std::string folder;
+  CLI::App app("Measures demilog on synthetic collections, and prints name<TAB>value lines.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("GROUP", groups, "What to measure")
+      ->check(CLI::IsMember({"kernels", "engine", "rpc", "none"}));
+  app.add_option("--shape", shapes, "The sizes of species")
+      ->check(CLI::IsMember({"even", "skewed"}))
+      ->allow_extra_args(false);
+  app.add_option("--device", settings.device, "auto, cpu, cuda or cuda:N");
+  app.add_option("--references", settings.references, "Sketches in a collection")
+      ->check(CLI::Range(1024, 1 << 26));
+  app.add_option("--buckets", settings.buckets, "Buckets in a sketch");
+  app.add_option("--seconds", settings.seconds, "How long each load runs")
+      ->check(CLI::Range(0.1, 600.0));
+  app.add_option("--live-seconds", settings.live_seconds, "How long the load with writes runs")
+      ->check(CLI::Range(0.1, 600.0));
+  app.add_option("--write-tsv", folder,
+                 "Also write SHAPE-references.tsv and SHAPE-queries.tsv here")
+      ->check(CLI::ExistingDirectory);
+  CLI11_PARSE(app, argc, argv);
+  ABSL_QCHECK_OK(Validate({.buckets = settings.buckets}));
+
+  const EngineTraits traits = OrDie(CreateEngine(settings.device))->traits();
+  settings.device = traits.device;
+  absl::FPrintF(stderr, "%s, %d cores, %d references of %d buckets\n", traits.description,
+                AvailableCores(), settings.references, settings.buckets);
+  const auto wants = [&](std::string_view group) { return std::ranges::count(groups, group) > 0; };
+  for (const std::string& shape : shapes) {
+    const Workload workload(settings, shape == "skewed");
+    if (!folder.empty()) {
+      workload.WriteTsv(workload.references,
+                        absl::StrFormat("%s/%s-references.tsv", folder, shape));
+      workload.WriteTsv(workload.queries, absl::StrFormat("%s/%s-queries.tsv", folder, shape));
+    }
+#ifdef DEMILOG_HAS_CUDA
+    if (wants("kernels") && shape == "even") MeasureKernels(settings, workload);
+#endif
+    if (wants("engine")) MeasureEngine(settings, workload);
+    if (wants("rpc")) MeasureRpc(settings, workload);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace demilog::bench
+
+int main(int argc, char** argv) try {
+  return demilog::bench::Main(argc, argv);
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}

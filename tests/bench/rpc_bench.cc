@@ -1,0 +1,272 @@
+// Figures for a real demilogd, over loopback.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <future>
+#include <optional>
+#include <thread>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/client/client.h"
+#include "tests/bench/load.h"
+#include "tests/support/oracle.h"
+#include "tests/support/process.h"
+
+namespace demilog::bench {
+namespace {
+
+constexpr LoadShape kBulk = {
+    .connections = 8, .streams = 8, .queries_per_request = 128, .unanswered_per_stream = 4};
+constexpr LoadShape kSingles = {
+    .connections = 8, .streams = 64, .queries_per_request = 1, .unanswered_per_stream = 4};
+constexpr LoadShape kLone = {};
+
+// What the live load changed. Row i of the collection has ordinal i + 1.
+struct Changes {
+  std::vector<std::pair<Revision, Registers>> puts;
+  std::vector<Revision> deletions;  // Of rows 0, 1 and so on.
+};
+
+class RpcBench {
+ public:
+  RpcBench(const Settings& settings, const Workload& workload)
+      : settings_(settings), workload_(workload) {}
+
+  void Run() {
+    Load();
+    const SearchRun bulk = Search(kBulk);
+    Report(absl::StrCat("rpc_", workload_.shape, "_qps"), bulk.queries_per_second);
+    if (workload_.population.is_skewed) return;
+    Report("rpc_single_qps", Search(kSingles).queries_per_second);
+    const SearchRun lone = Search(kLone);
+    Report("rpc_p50_ms", 1e3 * Quantile(lone.latencies, 0.5));
+    Report("rpc_p99_ms", 1e3 * Quantile(lone.latencies, 0.99));
+    MeasureCompare();
+    MeasureAllPairs();
+    MeasureLive();
+  }
+
+ private:
+  client::Client Connect() const { return client::Client({server_->address()}); }
+
+  void Start() {
+    server_ = nullptr;
+    server_ = std::make_unique<testing::Server>(
+        folder_.Path("store.db"), std::vector<std::string>{"--device", settings_.device});
+  }
+
+  // The bytes that the server has on its device, and of its own in host memory.
+  std::pair<double, double> Memory() const {
+    const v1::GetStatusResponse status = OrDie(Connect().GetStatus());
+    const auto device = static_cast<double>(status.device_memory_bytes());
+    const std::string process = testing::ReadFile(absl::StrCat("/proc/", server_->id(), "/status"));
+    const double resident = 1024 * std::stod(process.substr(process.find("VmRSS:") + 6));
+    return {device, status.device() == "cpu" ? resident - device : resident};
+  }
+
+  double SecondsOfSyncedWrite() const {
+    const Stopwatch watch;
+    std::FILE* file = std::fopen(folder_.Path("plain").c_str(), "w");
+    ABSL_QCHECK(file != nullptr);
+    for (const Registers& row : workload_.references) std::fwrite(row.data(), 2, row.size(), file);
+    ABSL_QCHECK(std::fflush(file) == 0 && fsync(fileno(file)) == 0 && std::fclose(file) == 0);
+    const double seconds = watch.Seconds();
+    std::filesystem::remove(folder_.Path("plain"));
+    return seconds;
+  }
+
+  void Load() {
+    Start();
+    const auto [empty_device, empty_host] = Memory();
+    const std::string tsv = folder_.Path("references.tsv");
+    workload_.WriteTsv(workload_.references, tsv);
+    sync();  // So that writing the input is not charged to reading it.
+    const Stopwatch add;
+    const testing::Finished added =
+        testing::Process("demilog", {"--server", server_->address(), "add", kCollection, tsv})
+            .Wait();
+    ABSL_QCHECK(added.exit_code == 0) << added.err;
+    const double add_seconds = add.Seconds();
+    std::filesystem::remove(tsv);
+
+    server_->Signal(SIGTERM);
+    const Stopwatch start;
+    Start();
+    if (workload_.population.is_skewed) return;
+    Report("start_s", start.Seconds());
+    Report("add_s", add_seconds);
+    Report("synced_write_s", SecondsOfSyncedWrite());
+    const auto [device, host] = Memory();
+    const double per_kb = 1e3 * static_cast<double>(workload_.references.size());
+    Report("device_kb_per_sketch", (device - empty_device) / per_kb);
+    Report("host_kb_per_sketch", (host - empty_host) / per_kb);
+  }
+
+  SearchRun Search(const LoadShape& shape) const {
+    SearchRun run = RunSearches(server_->address(), workload_, shape,
+                                [&](double seconds) { return seconds > settings_.seconds; });
+    VerifyRun(run, {});
+    return run;
+  }
+
+  void VerifyRun(const SearchRun& run, const Changes& changes) const {
+    for (const v1::SearchResponse* response : {&run.samples.front(), &run.samples.back()}) {
+      const Registers& query =
+          workload_.queries[response->request_id() + response->results(0).query_index()];
+      Hits rows = workload_.CompareWithAll(query);
+      for (const auto& [revision, registers] : changes.puts) {
+        if (revision > response->revision()) break;
+        rows.push_back({static_cast<Position>(rows.size()), CompareRegisters(query, registers)});
+      }
+      Criteria criteria = kCriteria;
+      criteria.first = std::ranges::upper_bound(changes.deletions, response->revision()) -
+                       changes.deletions.begin();
+      Hits found;
+      for (const v1::Hit& hit : response->results(0).hits()) {
+        found.push_back(
+            {static_cast<Position>(hit.reference().ordinal() - 1), FromProto(hit.counts())});
+      }
+      Verify(found == testing::BestHits(std::move(rows), criteria), "a search over gRPC");
+    }
+  }
+
+  // Each client takes blocks of 256 queries against the whole collection, until time is up.
+  void MeasureCompare() const {
+    v1::CompareRequest request;
+    request.set_collection(kCollection);
+    request.mutable_matrix()->set_all_references(true);
+    for (const Registers& query : std::span(workload_.queries).first(256)) {
+      FillSketch(query, request.mutable_matrix()->add_queries()->mutable_sketch());
+    }
+    std::atomic<uint64_t> pairs = 0;
+    const Stopwatch watch;
+    const auto take = [&](v1::CompareResponse& response) -> absl::Status {
+      ABSL_RETURN_IF_ERROR(FromProto(response.error()));
+      v1::CountBlock& block = *response.mutable_block();
+      const size_t size = size_t{block.row_count()} * block.column_count();
+      ABSL_ASSIGN_OR_RETURN(const PackedCounts counts,
+                            FromProto(std::move(*block.mutable_counts()), size));
+      const size_t pair = (pairs += size) % 1'000'003 % size;
+      Verify(counts.Get(pair) ==
+                 CompareRegisters(
+                     workload_.queries[block.first_row() + pair / block.column_count()],
+                     workload_.references[block.first_column() + pair % block.column_count()]),
+             "a block");
+      return watch.Seconds() < settings_.seconds ? absl::OkStatus() : absl::CancelledError();
+    };
+    {
+      std::vector<std::jthread> clients(4);
+      for (std::jthread& client : clients) {
+        client = std::jthread([&] {
+          const absl::Status status = Connect().Compare([&] { return request; }, take);
+          ABSL_QCHECK(absl::IsCancelled(status)) << status;
+        });
+      }
+    }
+    Report("rpc_compare_mpairs_per_s", 1e-6 * static_cast<double>(pairs) / watch.Seconds());
+  }
+
+  // Returns the seconds that it took, and the pairs that it found.
+  std::pair<double, uint64_t> RunAllPairs() const {
+    constexpr double kMinAni = 0.95;
+    const auto watched = static_cast<Position>(workload_.references.size() / 3);
+    v1::AllPairsRequest request;
+    request.set_collection(kCollection);
+    request.set_min_ani(kMinAni);
+    request.set_min_matches(kCriteria.min_matches);
+    uint64_t pairs = 0;
+    Hits found;
+    const Stopwatch watch;
+    ABSL_QCHECK_OK(Connect().AllPairs(request, [&](v1::AllPairsResponse& response) -> absl::Status {
+      const auto row = [](const std::string& ordinals, size_t i) {
+        uint64_t ordinal = 0;
+        std::memcpy(&ordinal, &ordinals[i * sizeof(ordinal)], sizeof(ordinal));
+        return static_cast<Position>(ordinal - 1);
+      };
+      ABSL_ASSIGN_OR_RETURN(const PackedCounts counts,
+                            FromProto(std::move(*response.mutable_counts()),
+                                      response.query_ordinals().size() / sizeof(uint64_t)));
+      for (size_t i = 0; i < counts.size(); ++i, ++pairs) {
+        if (row(response.query_ordinals(), i) != watched) continue;
+        found.push_back({row(response.reference_ordinals(), i), counts.Get(i)});
+      }
+      return absl::OkStatus();
+    }));
+    const double seconds = watch.Seconds();
+    const Criteria criteria = {Ranking::kOrdinal, UINT32_MAX, kCriteria.min_matches,
+                               WkidThreshold(kMinAni, Parameters{}.k), watched + 1};
+    Verify(found ==
+               testing::BestHits(workload_.CompareWithAll(workload_.references[watched]), criteria),
+           "AllPairs");
+    return {seconds, pairs};
+  }
+
+  void MeasureAllPairs() const {
+    const auto [seconds, pairs] = RunAllPairs();
+    Report("all_pairs_s", seconds);
+    Report("all_pairs_found", static_cast<double>(pairs));
+    const std::jthread again([this] { RunAllPairs(); });
+    const SearchRun lone = RunSearches(server_->address(), workload_, kLone,
+                                       [&](double now) { return now > seconds; });
+    VerifyRun(lone, {});
+    Report("rpc_p99_during_all_pairs_ms", 1e3 * Quantile(lone.latencies, 0.99));
+  }
+
+  // Every 10 ms, ten puts and a delete are due. A writer that is late sends all that is due at
+  // once.
+  Changes WriteFor(double seconds) const {
+    const client::Client client = Connect();
+    const size_t first_genome = workload_.references.size() + workload_.queries.size();
+    Changes changes;
+    for (const Stopwatch watch; watch.Seconds() < seconds;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      const size_t done = changes.deletions.size();
+      const size_t due = std::min(done + 8, static_cast<size_t>(watch.Seconds() * 100));
+      if (due == done) continue;
+      v1::PutSketchesRequest puts;
+      puts.set_collection(kCollection);
+      for (size_t i = 10 * done; i < 10 * due; ++i) {
+        v1::NewSketch& item = *puts.add_sketches();
+        item.set_name(absl::StrCat("live", i));
+        changes.puts.emplace_back(0, workload_.population.Genome(first_genome + i));
+        FillSketch(changes.puts.back().second, item.mutable_sketch());
+      }
+      const Revision revision = OrDie(client.PutSketches(puts)).revision();
+      for (size_t i = 10 * done; i < 10 * due; ++i) changes.puts[i].first = revision;
+      v1::DeleteSketchesRequest deletions;
+      deletions.set_collection(kCollection);
+      for (size_t i = done; i < due; ++i) deletions.add_deletions()->set_name(absl::StrCat("g", i));
+      changes.deletions.resize(due, OrDie(client.DeleteSketches(deletions)).revision());
+    }
+    return changes;
+  }
+
+  void MeasureLive() const {
+    const double duration = settings_.live_seconds;
+    std::future<Changes> writing =
+        std::async(std::launch::async, [&] { return WriteFor(duration); });
+    const SearchRun run = RunSearches(server_->address(), workload_, kBulk,
+                                      [&](double now) { return now > duration; });
+    const Changes changes = writing.get();
+    VerifyRun(run, changes);
+    Report("rpc_live_qps", run.queries_per_second);
+    Report("rpc_live_puts_per_s", static_cast<double>(changes.puts.size()) / duration);
+  }
+
+  const Settings& settings_;
+  const Workload& workload_;
+  testing::TemporaryFolder folder_;
+  std::unique_ptr<testing::Server> server_;
+};
+
+}  // namespace
+
+void MeasureRpc(const Settings& settings, const Workload& workload) {
+  RpcBench(settings, workload).Run();
+}
+
+}  // namespace demilog::bench

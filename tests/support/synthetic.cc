@@ -1,0 +1,71 @@
+#include "tests/support/synthetic.h"
+
+#include <cmath>
+
+#include "demilog/core/sketch/parameters.h"
+
+namespace demilog::testing {
+namespace {
+
+// A stream of random numbers that can be read at any index, so that genomes need no order.
+class Draws {
+ public:
+  Draws(uint64_t purpose, uint64_t seed) : key_(Mix(Mix(purpose) + seed)) {}
+
+  uint64_t Bits(uint64_t index) const { return Mix(key_ + index * 0x9e3779b97f4a7c15); }
+  double Uniform(uint64_t index) const {
+    return (static_cast<double>(Bits(index) >> 12) + 0.5) * 0x1p-52;
+  }
+
+ private:
+  static uint64_t Mix(uint64_t x) { return Scoring{.is_cuddl = true, .seed = 1}.Hash(x); }
+
+  uint64_t key_;
+};
+
+// The least hash in a bucket, as a fraction of 2^64, is exponential.
+uint16_t RandomRegister(double uniform, uint32_t buckets, double kmers) {
+  constexpr Scoring kScoring = {.mantissa_bits = 11};
+  const double least = -std::log(uniform) * buckets / kmers + 0x1p-32;
+  return least < 1 ? kScoring.Score(static_cast<uint64_t>(least * 0x1p64)) : 0;
+}
+
+}  // namespace
+
+Registers RandomSketch(uint64_t seed, uint32_t buckets, double kmers) {
+  const Draws draws(1, seed);
+  Registers registers(buckets);
+  for (uint32_t i = 0; i < buckets; ++i)
+    registers[i] = RandomRegister(draws.Uniform(i), buckets, kmers);
+  return registers;
+}
+
+Registers Relative(RegistersView ancestor, uint64_t seed, double kmers, double kept) {
+  const Draws keep(2, seed);
+  const Draws own(3, seed);
+  Registers registers(ancestor.begin(), ancestor.end());
+  for (uint32_t i = 0; i < registers.size(); ++i) {
+    if (keep.Uniform(i) >= kept)
+      registers[i] = RandomRegister(own.Uniform(i), registers.size(), kmers);
+  }
+  return registers;
+}
+
+Registers Population::Genome(uint64_t index) const {
+  const Draws traits(4, index);
+  const double pick = traits.Uniform(0);
+  const auto own_species =
+      static_cast<uint64_t>(is_skewed ? std::pow(species, pick) : species * pick);
+  const double kmers = 1e6 * std::pow(8, Draws(5, own_species).Uniform(0));
+  return Relative(RandomSketch(own_species, buckets, kmers), index, kmers,
+                  0.4 + 0.6 * traits.Uniform(1));
+}
+
+std::string RandomBases(uint64_t seed, size_t length) {
+  const Draws draws(6, seed);
+  std::string bases(length, 'A');
+  for (size_t i = 0; i < length; ++i) bases[i] = "ACGT"[draws.Bits(i) % 4];
+  return bases;
+}
+
+}  // namespace demilog::testing

@@ -1,0 +1,28 @@
+// Sketches with the statistics of real ones, made without any sequence.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "demilog/core/sketch/registers.h"
+
+namespace demilog::testing {
+
+// The sketch, at exponent 5, of a random set of this many k-mers. Few k-mers leave buckets empty.
+Registers RandomSketch(uint64_t seed, uint32_t buckets, double kmers);
+
+// A relative of `ancestor`, which has this many k-mers: it keeps each register with chance `kept`.
+Registers Relative(RegistersView ancestor, uint64_t seed, double kmers, double kept);
+
+// Genomes in species of 1 to 8 million k-mers. Each keeps 40% to 100% of its species' registers.
+struct Population {
+  uint32_t buckets = 2048;
+  uint32_t species = 20'000;
+  bool is_skewed = false;  // Species' sizes fall as 1 / rank, as in real databases. Else even.
+
+  Registers Genome(uint64_t index) const;
+};
+
+std::string RandomBases(uint64_t seed, size_t length);
+
+}  // namespace demilog::testing
