@@ -9,6 +9,7 @@ add_library(demilog_core STATIC
   engine/segment.cc
   engine/sketch_table.cc
   engine/snapshot.cc
+  io/a48.cc
   io/base_encoder.cc
   io/codecs.cc
   io/decompress.cc

@@ -2,6 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 find_package(httplib CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+pkg_check_modules(isal REQUIRED QUIET IMPORTED_TARGET libisal)
 pkg_check_modules(sqlite3 REQUIRED QUIET IMPORTED_TARGET sqlite3)
 
 # The parts that know nothing of gRPC.
@@ -19,8 +20,8 @@ add_library(demilog_server_core STATIC
 demilog_expose_headers(demilog_server_core server)
 target_link_libraries(demilog_server_core
   PUBLIC demilog::core
-  PRIVATE absl::crc32c absl::log absl::log_globals absl::log_initialize absl::time
-          nlohmann_json::nlohmann_json PkgConfig::sqlite3)
+  PRIVATE absl::log absl::log_globals absl::log_initialize absl::time
+          nlohmann_json::nlohmann_json PkgConfig::isal PkgConfig::sqlite3)
 
 add_executable(demilogd
   daemon.cc

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "demilog/core/io/a48.h"
 #include "demilog/core/util/text.h"
 
 namespace demilog {
@@ -48,36 +49,6 @@ bool SuitsBbtools(std::string_view key, std::string_view value) {
   if (key == "bases") return absl::SimpleAtoi(value, &wide);
   if (key == "gc") return absl::SimpleAtof(value, &real) && real >= 0 && real <= 1;
   return absl::c_linear_search(kLabelKeys, key);
-}
-
-// Decodes tab-separated A48 numbers: base 64, with the digits '0' to 'o'.
-absl::StatusOr<Registers> DecodeRegisters(std::string_view line, uint32_t offset) {
-  Registers registers(std::ranges::count(line, '\t') + 1);
-  size_t at = 0;
-  for (uint16_t& result : registers) {
-    const size_t begin = at;
-    uint32_t value = 0;
-    for (; at < line.size() && value <= UINT16_MAX; ++at) {
-      const uint32_t digit = static_cast<uint8_t>(line[at]) - '0';
-      if (digit >= 64) break;
-      value = value * 64 + digit;
-    }
-    value += value != 0 ? offset : 0;  // A stored 0 is empty whatever the offset.
-    if (at == begin || value > UINT16_MAX || (at < line.size() && line[at] != '\t')) {
-      return absl::InvalidArgumentError(
-          absl::StrCat("field ", &result - registers.data() + 1,
-                       " is not a 16-bit register: ", Quote(SplitAtTab(line.substr(begin)).first)));
-    }
-    result = value;
-    ++at;
-  }
-  return registers;
-}
-
-void AppendA48(uint32_t value, std::string& text) {
-  if (value >= 4096) text += static_cast<char>('0' + value / 4096);
-  if (value >= 64) text += static_cast<char>('0' + value / 64 % 64);
-  text += static_cast<char>('0' + value % 64);
 }
 
 }  // namespace
@@ -177,8 +148,8 @@ absl::Status SketchFileReader::ReadRegisters(std::string_view line, Record& reco
     return absl::InvalidArgumentError(absl::StrCat("#offset ", record.offset, " is too large"));
   }
   ABSL_ASSIGN_OR_RETURN(record.sketch.registers,
-                        DecodeRegisters(absl::StripTrailingAsciiWhitespace(line),
-                                        record.offset << parameters.mantissa_bits()));
+                        DecodeA48Line(absl::StripTrailingAsciiWhitespace(line),
+                                      record.offset << parameters.mantissa_bits()));
   parameters.buckets = record.sketch.registers.size();
   if (record.length != 0 && record.length != parameters.buckets) {
     return absl::DataLossError(absl::StrCat("the record is truncated or damaged: #len is ",
@@ -233,11 +204,7 @@ void AppendSketchRecord(const NamedSketch& sketch, uint64_t id, const Parameters
   const int tier =
       std::max(std::ranges::min(sketch.registers) - 1, 0) >> parameters.mantissa_bits();
   absl::StrAppend(&text, "#len\t", sketch.registers.size(), "\n#offset\t", tier, "\n");
-  for (const uint16_t value : sketch.registers) {
-    AppendA48(value - (tier << parameters.mantissa_bits()), text);
-    text += '\t';
-  }
-  text.back() = '\n';
+  AppendA48Line(sketch.registers, tier << parameters.mantissa_bits(), text);
 }
 
 }  // namespace demilog

@@ -2,30 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
-#include "demilog/core/numeric/minifloat.h"
 
 namespace demilog {
 namespace {
 
-// For each register, the middle of the hashes that it stands for, as a fraction of 2^64. An empty
-// register stands for a hash past the end, so for 1.
-template <class Format>
-const std::vector<float>& HashFractions() {
-  static const absl::NoDestructor<std::vector<float>> kTable([] {
-    std::vector<float> table(size_t{Format::set_sign_mask} + 1, 1);
-    for (size_t code = 1; code < table.size(); ++code) {
-      const int mantissa = Format::mantissa_mask - Format::mantissa_field(code);
-      table[code] = std::ldexp(static_cast<float>((1 << Format::mant) + mantissa) + 0.5F,
-                               -(Format::mant + 1 + Format::exponent_field(code)));
-    }
-    return table;
-  }());
-  return *kTable;
+// The middle of the hashes that a register stands for, as a fraction of 2^64. An empty one stands
+// for a hash past the end, so for 1. A register is a float that counts down from 1, with a shorter
+// mantissa, so this is a subtraction of bits.
+float HashFraction(uint16_t value, int mantissa_bits) {
+  const int shift = std::numeric_limits<float>::digits - 1 - mantissa_bits;
+  const uint32_t below_one = (2 * value + (value != 0 ? 1 : 0)) << (shift - 1);
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(1.0F) - below_one);
 }
 
 double LogFactorial(uint32_t n) {
@@ -95,16 +90,17 @@ std::array<double, 2> WilsonInterval(double proportion, double trials) {
 }  // namespace
 
 double EstimateCardinality(RegistersView registers, const Parameters& parameters) {
-  const std::vector<float>& fractions = parameters.exponent == numeric::register_e5m11::exp
-                                            ? HashFractions<numeric::register_e5m11>()
-                                            : HashFractions<numeric::register_e6m10>();
-  std::array<double, 4> sums = {};  // Several, so that additions overlap.
+  const int mantissa_bits = parameters.mantissa_bits();
+  std::array<double, 32> sums = {};  // Several, so that the loop vectorises in a fixed order.
   for (size_t i = 0; i < registers.size(); i += sums.size()) {
-    for (size_t j = 0; j < sums.size(); ++j) sums[j] += fractions[registers[i + j]];
+#pragma GCC unroll 1
+    for (size_t j = 0; j < sums.size(); ++j)
+      sums[j] += HashFraction(registers[i + j], mantissa_bits);
   }
   uint32_t filled = 0;
   for (const uint16_t value : registers) filled += value != 0 ? 1 : 0;
-  return static_cast<double>(registers.size()) * filled / (sums[0] + sums[1] + sums[2] + sums[3]);
+  return static_cast<double>(registers.size()) * filled /
+         std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
 uint32_t DefaultMinMatches(const Parameters& parameters) {

@@ -1,6 +1,7 @@
 #include "demilog/server/store/record_format.h"
 
-#include "absl/crc/crc32c.h"
+#include <isa-l/crc.h>
+
 #include "nlohmann/json.hpp"
 
 namespace demilog::server {
@@ -20,8 +21,13 @@ std::optional<Labels> DecodeLabels(std::string_view json) {
 
 uint32_t Checksum(std::string_view name, std::string_view encoded_labels,
                   std::string_view registers) {
-  const absl::crc32c_t text = absl::ExtendCrc32c(absl::ComputeCrc32c(name), encoded_labels);
-  return static_cast<uint32_t>(absl::ExtendCrc32c(text, registers));
+  // ISA-L, because conda-forge's Abseil computes this without the processor's help.
+  uint32_t crc = UINT32_MAX;
+  for (const std::string_view bytes : {name, encoded_labels, registers}) {
+    crc = crc32_iscsi(reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data())),
+                      static_cast<int>(bytes.size()), crc);
+  }
+  return ~crc;
 }
 
 }  // namespace demilog::server

@@ -28,17 +28,24 @@ __global__ void RunLogic(uint32_t* sink) {
 
 __global__ void CompareBlockPerPair(const uint16_t* queries, const uint16_t* references,
                                     uint32_t buckets, pairwise_counts* results) {
-  using Reduce = cub::BlockReduce<pairwise_counts, kThreads>;
+  using Reduce = cub::BlockReduce<uint64_t, kThreads>;
   __shared__ Reduce::TempStorage storage;
-  pairwise_counts counts;
-  for (uint32_t bucket = threadIdx.x; bucket < buckets; bucket += kThreads) {
-    const uint16_t query = queries[size_t{blockIdx.x} * buckets + bucket];
-    const uint16_t reference = references[size_t{blockIdx.y} * buckets + bucket];
-    counts += {query < reference, query == reference && query != 0, query > reference,
-               (query | reference) == 0};
+  const uint16_t* query = queries + size_t{blockIdx.x} * buckets;
+  const uint16_t* reference = references + size_t{blockIdx.y} * buckets;
+  uint32_t fields = 0;  // Ten bits for each of three counts, so that the baseline is a fair one.
+#pragma unroll 8
+  for (uint32_t i = threadIdx.x; i < buckets; i += kThreads) {
+    fields += (query[i] < reference[i]) | (query[i] > reference[i]) << 10 |
+              ((query[i] | reference[i]) == 0) << 20;
   }
-  counts = Reduce(storage).Sum(counts);
-  if (threadIdx.x == 0) results[size_t{blockIdx.x} * gridDim.y + blockIdx.y] = counts;
+  const uint64_t sums = Reduce(storage).Sum(
+      uint64_t{fields & 1023} | uint64_t{fields >> 10 & 1023} << 20 | uint64_t{fields >> 20} << 40);
+  if (threadIdx.x != 0) return;
+  const uint32_t lower = sums % (1 << 20);
+  const uint32_t higher = (sums >> 20) % (1 << 20);
+  const uint32_t both_empty = sums >> 40;
+  results[size_t{blockIdx.x} * gridDim.y + blockIdx.y] = {
+      lower, buckets - lower - higher - both_empty, higher, both_empty};
 }
 
 }  // namespace

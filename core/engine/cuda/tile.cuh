@@ -27,6 +27,10 @@ class Tile {
       query_empty |= ~Fetch(query, word, queries_);
       reference_empty |= ~Fetch(reference, word, references_);
       __syncthreads();
+      if (const uint32_t next = word + kWordsPerStep; next < buckets / kBucketsPerWord) {
+        Word::Prefetch(query, next + FetchedWord());
+        Word::Prefetch(reference, next + FetchedWord());
+      }
 #pragma unroll 1
       for (uint32_t i = 0; i < kWordsPerStep; ++i) CountUnequal(i, unequal);
       __syncthreads();
