@@ -1,5 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 # The tests look for their data beside the programs, here as in a package.
@@ -30,7 +31,16 @@ demilog_test_program(demilog-core-tests SOURCES
   core/engine/engine_fixture.cc
   core/engine/search_test.cc
   core/engine/sketch_table_test.cc
-  core/numeric/host_test.cc)
+  core/io/sequence_file_test.cc
+  core/io/sketch_file_test.cc
+  core/numeric/host_test.cc
+  core/sketch/estimates_test.cc
+  core/sketch/sketch_test.cc
+  LIBRARIES ZLIB::ZLIB PkgConfig::demilog_codecs demilog::bzip2)
+demilog_test_program(demilog-server-tests SOURCES server/batcher_test.cc server/catalog_test.cc
+  LIBRARIES demilog_server_core)
+demilog_test_program(demilog-e2e-tests SOURCES e2e/cli_test.cc e2e/query_test.cc e2e/server_test.cc
+  LIBRARIES demilog::client)
 
 add_executable(demilog-bench bench/bench.cc bench/engine_bench.cc bench/load.cc bench/main.cc bench/rpc_bench.cc)
 target_link_libraries(demilog-bench PRIVATE test_support demilog::client CLI11::CLI11)
@@ -41,3 +51,17 @@ if(DEMILOG_CUDA)
   target_sources(demilog-bench PRIVATE bench/ceilings.cu bench/kernel_bench.cc)
   target_compile_definitions(demilog-bench PRIVATE DEMILOG_HAS_CUDA)
 endif()
+
+add_test(NAME Scripts.FetchMicromamba COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/fetch_test" $<TARGET_FILE:serve-file>)
+add_test(NAME Scripts.Install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/install_test" "${PROJECT_BINARY_DIR}")
+add_test(NAME Scripts.Demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
+set_tests_properties(Scripts.Demo PROPERTIES RUN_SERIAL ON
+                     PASS_REGULAR_EXPRESSION "\nvirus_vdv1dwv9\tvirus_vdv1dwv5\t0.99")
+add_test(NAME Bench.ChecksItsResults COMMAND demilog-bench --shape even --references 2048
+         --buckets 256 --seconds 0.1 --live-seconds 0.2)
+
+add_executable(serve-file scripts/serve_file.cc)
+find_package(httplib CONFIG REQUIRED)
+target_compile_options(serve-file PRIVATE -O0)
+target_link_libraries(serve-file PRIVATE httplib::httplib)
+add_dependencies(tests serve-file)

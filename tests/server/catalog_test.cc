@@ -1,0 +1,241 @@
+// The store, the writer and the catalog together, with no gRPC.
+#include "demilog/server/catalog/catalog.h"
+
+#include <filesystem>
+#include <future>
+
+#include "demilog/core/engine/cpu/cpu_engine.h"
+#include "demilog/core/io/decompress.h"
+#include "demilog/server/catalog/upkeep.h"
+#include "demilog/server/catalog/writer.h"
+#include "demilog/server/store/sqlite.h"
+#include "demilog/server/store/sqlite_store.h"
+#include "tests/support/files.h"
+#include "tests/support/matchers.h"
+
+namespace demilog::server {
+namespace {
+
+using namespace demilog::testing;  // NOLINT(google-build-using-namespace)
+
+Registers Filled(uint16_t value) {
+  Registers registers(256, value);
+  return registers;
+}
+
+SketchEdit Put(std::string name, uint16_t value, bool replace = false) {
+  return {std::move(name), std::nullopt, PutSketch{Filled(value), {}, replace}};
+}
+
+SketchEdit Delete(std::string name, std::optional<uint64_t> expected = std::nullopt) {
+  return {std::move(name), expected, DeleteSketch{}};
+}
+
+class CatalogTest : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    Open();
+    id_ = Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].id;
+  }
+
+  void Close() {
+    writer_ = nullptr;
+    catalog_ = nullptr;
+    store_ = nullptr;
+  }
+
+  void Open() {
+    Close();
+    store_ = Must(OpenSqliteStore(path_));
+    catalog_ = std::make_unique<Catalog>(*engine_, Catalog::Options{.segment_rows = 64});
+    Must(catalog_->CatchUp(*store_));
+    writer_ = std::make_unique<Writer>(*store_, *catalog_,
+                                       [](const absl::Status& status) { ADD_FAILURE() << status; });
+  }
+
+  std::future<absl::StatusOr<WriteOutcome>> Submit(Write write) {
+    std::promise<absl::StatusOr<WriteOutcome>> promise;
+    auto outcome = promise.get_future();
+    writer_->Submit(std::move(write), [promise = std::move(promise)](auto result) mutable {
+      promise.set_value(result);
+    });
+    return outcome;
+  }
+
+  absl::StatusOr<WriteOutcome> Edit(std::vector<SketchEdit> edits) {
+    return Submit({"c", EditSketches{id_, std::move(edits)}}).get();
+  }
+
+  // Each sketch as "name@ordinal=first register".
+  std::vector<std::string> Contents(ReadAt at = {}, std::string_view collection = "c") const {
+    const View view = Must(catalog_->Read(collection, at));
+    std::vector<std::string> contents;
+    Position cursor = 0;
+    for (const Position row : view.snapshot->NextVisible(cursor, SIZE_MAX, view.revision)) {
+      const RowInfo& info = view.snapshot->Info(row);
+      contents.push_back(
+          absl::StrCat(info.name, "@", info.ordinal, "=", Must(view.snapshot->Read(row))[0]));
+    }
+    EXPECT_EQ(view.size, contents.size());
+    return contents;
+  }
+
+  sqlite::Database Sql() const { return Must(sqlite::Database::Open(path_)); }
+
+  TemporaryFolder folder_;
+  std::string path_ = folder_.Path("store.db");
+  std::unique_ptr<Engine> engine_ = CreateCpuEngine(1);
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Catalog> catalog_;
+  std::unique_ptr<Writer> writer_;
+  uint64_t id_ = 0;
+};
+
+TEST_F(CatalogTest, EachRevisionCanBeReadAsItWas) {
+  const Revision first = Must(Edit({Put("a", 1), Put("b", 2)})).revision;
+  const Revision second = Must(Edit({Put("a", 3, true), Delete("b"), Put("c", 4)})).revision;
+  EXPECT_EQ(second, first + 1);
+  EXPECT_THAT(Contents({first - 1, true}), IsEmpty());
+  EXPECT_THAT(Contents({first, true}), ElementsAre("a@1=1", "b@2=2"));
+  EXPECT_THAT(Contents({first, false}), ElementsAre("a@3=3", "c@4=4"));
+  EXPECT_THAT(catalog_->Read("c", {second + 1}), Fails(Code::kUnavailable, "the latest is"));
+}
+
+TEST_F(CatalogTest, ARetryChangesNothing) {
+  Must(Edit({Put("a", 1), Put("b", 2), Put("m", 2), Put("l", 2)}));
+  const std::vector<SketchEdit> edits = {{"a", 1, PutSketch{Filled(5), {}, true}},
+                                         Delete("b", 2),
+                                         Put("new", 6),
+                                         {"m", 3, MergeSketch{Filled(7)}},
+                                         {"l", 4, RelabelSketch{{{"k", "v"}}}}};
+  const WriteOutcome first = Must(Edit(edits));
+  const WriteOutcome again = Must(Edit(edits));
+  EXPECT_EQ(again.revision, first.revision);
+  EXPECT_TRUE(std::ranges::all_of(first.items, &WriteOutcome::Item::changed));
+  EXPECT_TRUE(std::ranges::none_of(again.items, &WriteOutcome::Item::changed));
+  EXPECT_THAT(Contents(), ElementsAre("a@5=5", "new@6=6", "m@7=7", "l@8=2"));
+}
+
+TEST_F(CatalogTest, ARefusedWriteLeavesNoTrace) {
+  const Revision before = Must(Edit({Put("a", 1)})).revision;
+  EXPECT_THAT(Edit({Put("b", 2), Put("a", 2)}), Fails(Code::kAlreadyExists, "\"a\""));
+  EXPECT_THAT(Edit({Put("b", 2), Delete("a", 9)}),
+              Fails(Code::kFailedPrecondition, "ordinal 1, not the expected 9"));
+  EXPECT_THAT(Edit({Put("b", 2), Put("b", 2)}), Fails(Code::kInvalidArgument, "more than once"));
+  EXPECT_THAT(Edit({Put("b", 2), {"x", {}, RelabelSketch{}}}), Fails(Code::kNotFound, "\"x\""));
+  EXPECT_THAT(Edit({{"b", {}, MergeSketch{Filled(0), {"y"}}}}), Fails(Code::kNotFound, "\"y\""));
+  EXPECT_EQ(Must(Edit({Put("b", 2)})).revision, before + 1);
+  EXPECT_THAT(Contents(), ElementsAre("a@1=1", "b@2=2"));
+}
+
+TEST_F(CatalogTest, WritesThatShareACommitSucceedAndFailApart) {
+  std::vector<std::future<absl::StatusOr<WriteOutcome>>> outcomes;
+  for (int i = 0; i < 150; ++i) {
+    const std::string name = std::to_string(i / 3);
+    outcomes.push_back(
+        Submit({"c", EditSketches{id_, {i % 3 == 2 ? Put(name, 3, true) : Put(name, 1 + i % 3)}}}));
+  }
+  for (int i = 0; i < 150; ++i) EXPECT_EQ(outcomes[i].get().ok(), i % 3 != 1) << i;
+  EXPECT_THAT(Contents({2, true}), ElementsAre("0@1=1"));
+  EXPECT_THAT(Contents(), ::testing::AllOf(SizeIs(50), ::testing::Each(::testing::EndsWith("=3"))));
+}
+
+TEST_F(CatalogTest, IdsAndOrdinalsAreNeverReused) {
+  Must(Edit({Put("a", 1)}));
+  Must(Submit({"c", DropCollection{}}).get());
+  EXPECT_THAT(catalog_->Read("c"), Fails(Code::kNotFound, "no collection \"c\""));
+  writer_ = nullptr;
+  while (Must(store_->Prune(3))) {
+  }
+  EXPECT_THAT(
+      Sql().QueryInteger("SELECT (SELECT count(*) FROM sketches) + count(*) FROM collections"),
+      IsOkAndHolds(0));
+  Open();
+  const uint64_t id = Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].id;
+  EXPECT_THAT(Edit({Put("a", 1)}), Fails(Code::kNotFound, "no collection"))
+      << "it names the old id";
+  EXPECT_GT(id, std::exchange(id_, id));
+  Must(Edit({Put("a", 1)}));
+  EXPECT_THAT(Contents(), ElementsAre("a@2=1"));
+}
+
+TEST_F(CatalogTest, ACollectionKeepsItsParameters) {
+  EXPECT_FALSE(Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].changed);
+  EXPECT_THAT(Submit({"c", CreateCollection{{.k = 21, .buckets = 256}}}).get(),
+              Fails(Code::kAlreadyExists, "k=25, not k=21"));
+}
+
+TEST_F(CatalogTest, OldRevisionsAreGivenUpAndTheirRowsFreed) {
+  std::vector<SketchEdit> puts;
+  std::vector<SketchEdit> deletes;
+  for (int i = 0; i < 128; ++i) {
+    puts.push_back(Put(std::to_string(i), 1));
+    if (i != 5) deletes.push_back(Delete(std::to_string(i)));
+  }
+  const Revision full = Must(Edit(puts)).revision;
+  Must(Edit(deletes));
+  Must(MaintainTables(*catalog_));
+  EXPECT_THAT(Contents({full, true}), SizeIs(128));
+
+  catalog_->AdvanceHorizon(Catalog::Clock::now() + std::chrono::minutes(6));
+  Must(MaintainTables(*catalog_));
+  EXPECT_THAT(catalog_->Read("c", {full, true}), Fails(Code::kAborted, "no longer kept"));
+  EXPECT_THAT(Contents(), ElementsAre("5@6=1"));
+  EXPECT_EQ(Must(catalog_->Read("c")).snapshot->size(), 1);
+}
+
+TEST_F(CatalogTest, AFollowerThatWasPrunedPastIsToldSo) {
+  Must(Edit({Put("a", 1)}));
+  Catalog follower(*engine_, {});
+  writer_ = nullptr;
+  Must(follower.CatchUp(*store_));
+  Must(store_->Write(
+      [&](Transaction& t) { return Apply({"c", EditSketches{id_, {Delete("a")}}}, t).status(); }));
+  EXPECT_THAT(store_->Prune(3), IsOkAndHolds(true));
+  EXPECT_THAT(follower.CatchUp(*store_), Fails(Code::kAborted, "no longer continues"));
+}
+
+TEST_F(CatalogTest, ADamagedSketchIsNotServedAndCanBeReplaced) {
+  Must(Edit({Put("a", 1), Put("b", 2)}));
+  Close();
+  Must(Sql().Run("UPDATE sketches SET registers = zeroblob(512) WHERE name = 'a'"));
+  Open();
+  EXPECT_THAT(Contents(), ElementsAre("b@2=2"));
+  EXPECT_THAT(Edit({Put("a", 1)}), Fails(Code::kDataLoss, "\"a\" is damaged"));
+  Must(Edit({Put("a", 1, true)}));
+  EXPECT_THAT(Contents(), ElementsAre("b@2=2", "a@3=1"));
+}
+
+TEST_F(CatalogTest, FilesThatAreNotOursToUseAreRefusedUntouched) {
+  Close();
+  for (const auto& [change, cause] :
+       {std::pair("PRAGMA user_version = 99", "format version 99"),
+        std::pair("PRAGMA application_id = 7", "not a demilog store")}) {
+    Must(Sql().RunScript(change));
+    const std::string before = ReadFile(path_);
+    EXPECT_THAT(OpenSqliteStore(path_), Fails(Code::kFailedPrecondition, cause));
+    EXPECT_TRUE(ReadFile(path_) == before);
+  }
+  EXPECT_THAT(OpenSqliteStore(folder_.Write("notes.txt", std::string(999, 'x'))),
+              Fails(Code::kDataLoss, "not a database"));
+}
+
+// tests/data/README.md says how the file was made.
+TEST_F(CatalogTest, AVersion1StoreOpensWhole) {
+  Close();
+  InputStream packed = Must(OpenInput(DataFile("store-v1.db.xz")));
+  folder_.Write("store.db", Must(packed.Peek(4 << 20)));
+  Open();
+  EXPECT_THAT(Contents({}, "bees"), ElementsAre(::testing::StartsWith("virus_vdv1@2="),
+                                                ::testing::StartsWith("virus_dwv@4=")));
+  const View view = Must(catalog_->Read("bees"));
+  EXPECT_EQ(view.parameters().k, 21);
+  EXPECT_EQ(view.collection->record.blacklist.bytes().size(), 8);
+  const RowInfo& dwv = view.snapshot->Info(Must(view.Find("virus_dwv")));
+  EXPECT_NEAR(dwv.cardinality, 9000, 1500);
+  EXPECT_EQ(std::ranges::count(dwv.labels, "Apis mellifera", &Label::value), 1);
+  EXPECT_THAT(catalog_->Read("dropped"), Fails(Code::kNotFound, "dropped"));
+}
+
+}  // namespace
+}  // namespace demilog::server
