@@ -34,7 +34,7 @@ class Adder {
           std::async(std::launch::async, [this, sent = std::move(request)] { return Put(sent); });
       std::vector<InputSketch> next = inputs_.NextBatch(kMaxBatchSketches);
       request = MakeRequest(next);
-      if (const absl::Status status = sending.get(); IsFaultOfInput(status)) {
+      if (absl::Status status = sending.get(); IsFaultOfInput(status)) {
         ABSL_ASSIGN_OR_RETURN(const std::optional<size_t> refused, PutFileByFile(batch));
         if (refused.has_value() && !options_.inputs.keep_going) break;
         std::erase_if(next, [&](const InputSketch& sketch) { return sketch.file == refused; });

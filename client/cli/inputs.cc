@@ -32,7 +32,7 @@ Inputs::Inputs(std::vector<InputFile> files, Target target, InputOptions options
     : files_(std::move(files)),
       target_(std::move(target)),
       options_(std::move(options)),
-      pool_(static_cast<int>(std::min<size_t>(AvailableCores(), files_.size()))) {}
+      pool_(AvailableCores()) {}
 
 Inputs::~Inputs() { is_abandoned_ = true; }
 
@@ -124,20 +124,41 @@ absl::StatusOr<Inputs::ReadFile> Inputs::Read(InputFile& file) const {
   return read;
 }
 
+// Enough to be worth sharing among threads. None at the end of the file.
+absl::StatusOr<std::vector<EncodedSketch>> Inputs::ReadRecords(SketchFileReader& reader) const {
+  std::vector<EncodedSketch> records;
+  for (size_t bytes = 0; bytes < kFullBatchBytes; bytes += records.back().line.size()) {
+    ABSL_ASSIGN_OR_RETURN(std::optional<EncodedSketch> record, reader.Next());
+    if (!record.has_value()) break;
+    ABSL_RETURN_IF_ERROR(CheckSketchFile(record->header, target_, options_));
+    records.push_back(*std::move(record));
+  }
+  return records;
+}
+
 absl::Status Inputs::ReadSketchFile(InputStream& input, const InputFile& file,
                                     ReadFile& read) const {
   const uint32_t buckets = target_.sketching.parameters.buckets;
   SketchFileReader reader(input, AssumedScheme(options_));
-  while (true) {
-    ABSL_ASSIGN_OR_RETURN(std::optional<NamedSketch> sketch, reader.Next());
-    if (!sketch.has_value()) break;
-    ABSL_RETURN_IF_ERROR(CheckSketchFile(reader.header(), target_, options_));
-    if (const size_t found = sketch->registers.size(); found != buckets) {
-      read.notes = {
-          absl::StrCat("folded from ", found, " buckets to the ", buckets, " of ", target_.title)};
-      sketch->registers = Fold(sketch->registers, buckets);
+  const auto read_ahead = [&] {
+    return std::async(std::launch::async, [&] { return ReadRecords(reader); });
+  };
+  for (auto ahead = read_ahead();;) {
+    ABSL_ASSIGN_OR_RETURN(std::vector<EncodedSketch> records, ahead.get());
+    if (records.empty()) break;
+    ahead = read_ahead();
+    std::vector<absl::StatusOr<NamedSketch>> sketches(records.size());
+    pool_.ParallelFor(records.size(),
+                      [&](size_t i) { sketches[i] = std::move(records[i]).Decode(); });
+    for (absl::StatusOr<NamedSketch>& sketch : sketches) {
+      ABSL_RETURN_IF_ERROR(sketch.status());
+      if (const size_t found = sketch->registers.size(); found != buckets) {
+        read.notes = {absl::StrCat("folded from ", found, " buckets to the ", buckets, " of ",
+                                   target_.title)};
+        sketch->registers = Fold(sketch->registers, buckets);
+      }
+      ABSL_RETURN_IF_ERROR(Keep(*std::move(sketch), file, read));
     }
-    ABSL_RETURN_IF_ERROR(Keep(*std::move(sketch), file, read));
   }
   if (!read.name_counts.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(

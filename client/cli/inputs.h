@@ -51,6 +51,7 @@ class Inputs {
   std::optional<InputSketch> Next();
   absl::Status OpenNextFile();
   absl::StatusOr<ReadFile> Read(InputFile& file) const;
+  absl::StatusOr<std::vector<EncodedSketch>> ReadRecords(SketchFileReader& reader) const;
   absl::Status ReadSketchFile(InputStream& input, const InputFile& file, ReadFile& read) const;
   absl::Status Keep(NamedSketch sketch, const InputFile& file, ReadFile& read) const;
 
@@ -66,7 +67,7 @@ class Inputs {
   absl::Status stop_reason_;
   size_t refused_files_ = 0;
   std::atomic<bool> is_abandoned_ = false;
-  ThreadPool pool_;
+  mutable ThreadPool pool_;
 };
 
 }  // namespace demilog::cli

@@ -25,9 +25,10 @@ std::optional<Parameters> PeekParameters(InputFile& file, Scheme assumed) {
   if (!IsSketchFile(input).value_or(false)) return std::nullopt;
   InputStream start =
       InputStream::FromString(std::string(input.Peek(kFirstRecordBytes).value_or("")));
-  SketchFileReader reader(start, assumed);
-  if (!reader.Next().value_or(std::nullopt).has_value()) return std::nullopt;
-  return reader.header().parameters;
+  const std::optional<EncodedSketch> first =
+      SketchFileReader(start, assumed).Next().value_or(std::nullopt);
+  if (!first.has_value()) return std::nullopt;
+  return first->header.parameters;
 }
 
 // Overrides whatever the options give.
@@ -52,8 +53,8 @@ absl::StatusOr<SequenceOptions> WithOptions(Parameters parameters, Blacklist bla
 
 }  // namespace
 
-absl::StatusOr<Target> ExistingTarget(std::string title, Parameters parameters, Blacklist blacklist,
-                                      const InputOptions& options) {
+absl::StatusOr<Target> ExistingTarget(std::string title, const Parameters& parameters,
+                                      Blacklist blacklist, const InputOptions& options) {
   ABSL_ASSIGN_OR_RETURN(SequenceOptions sketching,
                         WithOptions(parameters, std::move(blacklist), options));
   if (sketching.parameters != parameters) {

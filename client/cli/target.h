@@ -17,8 +17,8 @@ struct Target {
 };
 
 // That of a collection. The options may repeat its parameters, but not differ from them.
-absl::StatusOr<Target> ExistingTarget(std::string title, Parameters parameters, Blacklist blacklist,
-                                      const InputOptions& options);
+absl::StatusOr<Target> ExistingTarget(std::string title, const Parameters& parameters,
+                                      Blacklist blacklist, const InputOptions& options);
 
 // Takes each parameter from the options, else from the first sketch file, else from the defaults.
 absl::StatusOr<Target> NewTarget(std::string title, const InputOptions& options,

@@ -13,18 +13,17 @@ constexpr size_t kMaxDigits = 3;
 constexpr uint32_t kInvalid = 1 << 16;  // Or more.
 
 // Fields vary in length, so a loop over their bytes would mispredict a branch for most of them.
-// These functions have no branch that depends on a field, and a million sketches load in seconds.
+// These functions have no branch that depends on a field.
 
 // Where each field ends.
 std::vector<uint32_t> FindEnds(std::string_view line) {
-  std::vector<uint32_t> ends(line.size() + 1);
+  std::vector<uint32_t> ends(CountA48Fields(line));
   size_t count = 0;
   for (uint32_t at = 0; at < line.size(); ++at) {
     ends[count] = at;
     count += line[at] == '\t' ? 1 : 0;
   }
   ends[count] = line.size();
-  ends.resize(count + 1);
   return ends;
 }
 
@@ -41,6 +40,17 @@ uint32_t DecodeField(const char* end, uint32_t length) {
 }
 
 }  // namespace
+
+size_t CountA48Fields(std::string_view line) {
+  constexpr size_t kBlock = 240;  // Its count fits a byte, so the loop vectorises without widening.
+  size_t fields = 1;
+  for (size_t at = 0; at < line.size(); at += kBlock) {
+    uint8_t tabs = 0;
+    for (const char byte : line.substr(at, kBlock)) tabs += byte == '\t' ? 1 : 0;
+    fields += tabs;
+  }
+  return fields;
+}
 
 absl::StatusOr<Registers> DecodeA48Line(std::string_view line, uint16_t offset) {
   constexpr std::string_view kPadding = "    ";

@@ -10,6 +10,8 @@
 
 namespace demilog {
 
+size_t CountA48Fields(std::string_view line);
+
 // Adds `offset` to each number but 0, which is an empty register whatever the offset.
 absl::StatusOr<Registers> DecodeA48Line(std::string_view line, uint16_t offset);
 

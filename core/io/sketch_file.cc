@@ -54,7 +54,7 @@ bool SuitsBbtools(std::string_view key, std::string_view value) {
 }  // namespace
 
 struct SketchFileReader::Record {
-  NamedSketch sketch;
+  EncodedSketch sketch;
   bool has_begun = false;
   uint32_t length = 0;
   uint32_t offset = 0;
@@ -67,7 +67,13 @@ absl::StatusOr<bool> IsSketchFile(InputStream& input) {
       .starts_with('#');
 }
 
-absl::StatusOr<std::optional<NamedSketch>> SketchFileReader::Next() {
+absl::StatusOr<NamedSketch> EncodedSketch::Decode() && {
+  absl::StatusOr<Registers> registers = DecodeA48Line(line, offset);
+  if (!registers.ok()) return About(absl::StrCat("line ", line_number), registers.status());
+  return NamedSketch{std::move(name), std::move(labels), *std::move(registers)};
+}
+
+absl::StatusOr<std::optional<EncodedSketch>> SketchFileReader::Next() {
   Record record;
   while (true) {
     ABSL_ASSIGN_OR_RETURN(const std::optional<std::string_view> line, NextLine());
@@ -76,7 +82,8 @@ absl::StatusOr<std::optional<NamedSketch>> SketchFileReader::Next() {
       return AtLine(absl::DataLossError("the file is truncated: its last record has no registers"));
     }
     if (!line->starts_with('#')) {
-      ABSL_RETURN_IF_ERROR(AtLine(ReadRegisters(*line, record)));
+      ABSL_RETURN_IF_ERROR(
+          AtLine(ReadRegisters(absl::StripTrailingAsciiWhitespace(*line), record)));
       if (record.has_kmers != 0) ABSL_RETURN_IF_ERROR(SkipKmers());
       return std::move(record.sketch);
     }
@@ -147,10 +154,11 @@ absl::Status SketchFileReader::ReadRegisters(std::string_view line, Record& reco
   if (record.offset > uint32_t{UINT16_MAX} >> parameters.mantissa_bits()) {
     return absl::InvalidArgumentError(absl::StrCat("#offset ", record.offset, " is too large"));
   }
-  ABSL_ASSIGN_OR_RETURN(record.sketch.registers,
-                        DecodeA48Line(absl::StripTrailingAsciiWhitespace(line),
-                                      record.offset << parameters.mantissa_bits()));
-  parameters.buckets = record.sketch.registers.size();
+  parameters.buckets = CountA48Fields(line);
+  record.sketch.header = header_;
+  record.sketch.line = line;
+  record.sketch.line_number = input_.line_number();
+  record.sketch.offset = record.offset << parameters.mantissa_bits();
   if (record.length != 0 && record.length != parameters.buckets) {
     return absl::DataLossError(absl::StrCat("the record is truncated or damaged: #len is ",
                                             record.length, " but it has ", parameters.buckets,
@@ -161,7 +169,7 @@ absl::Status SketchFileReader::ReadRegisters(std::string_view line, Record& reco
 
 absl::Status SketchFileReader::SkipKmers() {
   ABSL_ASSIGN_OR_RETURN(const std::optional<std::string_view> line, NextLine());
-  if (line.has_value() && std::ranges::count(*line, '\t') + 1 == header_.parameters.buckets) {
+  if (line.has_value() && CountA48Fields(*line) == header_.parameters.buckets) {
     return absl::OkStatus();
   }
   return AtLine(absl::DataLossError("the k-mers that #haskmers promises are missing or truncated"));

@@ -22,17 +22,27 @@ struct SketchFileHeader {
 // Whether `input` starts as a sketch file does. Consumes nothing.
 absl::StatusOr<bool> IsSketchFile(InputStream& input);
 
+// A record whose registers are still text. Decoding them is most of the work of reading a file, so
+// it is left for any thread to do.
+struct EncodedSketch {
+  SketchFileHeader header;
+  std::string name;  // May be empty, or that of another record.
+  Labels labels;
+  std::string line;
+  uint64_t line_number = 0;
+  uint16_t offset = 0;
+
+  absl::StatusOr<NamedSketch> Decode() &&;
+};
+
 // Reads one file, or several joined end to end.
 class SketchFileReader {
  public:
   // `scheme` is that of a file which does not name its own.
   SketchFileReader(InputStream& input, Scheme scheme) : input_(input), unnamed_scheme_(scheme) {}
 
-  // The next record, or nothing at the end. Its name may be empty, or that of another record.
-  absl::StatusOr<std::optional<NamedSketch>> Next();
-
-  // Describes the record that Next returned last.
-  const SketchFileHeader& header() const { return header_; }
+  // The next record, or nothing at the end.
+  absl::StatusOr<std::optional<EncodedSketch>> Next();
 
  private:
   struct Record;

@@ -58,7 +58,7 @@ class Batcher {
 
   // Results are delivered on `pool`, so that the lane can go on.
   Batcher(Engine& engine, ThreadPool& pool, std::function<void(const BatchReport&)> report);
-  ~Batcher() { Stop(); }
+  ~Batcher() { Stop(); }  // NOLINT(bugprone-exception-escape): no Task is ever valueless.
 
   // The most queries that a SearchTask should have.
   size_t max_queries() const { return engine_.traits().batch_queries; }

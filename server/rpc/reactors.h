@@ -62,16 +62,16 @@ class ReplyStream : public Reactor,
   }
 
   template <class Request>
-  void Accept(Request request, uint64_t request_id, bool is_last_request) {
+  void Accept(Request&& request, uint64_t request_id, bool is_last_request) {
     const auto slot = std::make_shared<Slot>(request_id);
     Change([&] {
       slots_.push_back(slot);
       input_ = is_last_request ? Input::kClosed : Input::kIdle;
     });
-    JobOrError<Response> job =
-        backend_.CheckReady().ok()
-            ? StartJob(std::move(request), {backend_.catalog, backend_.batcher, cancelled_})
-            : backend_.CheckReady();
+    JobOrError<Response> job = backend_.CheckReady().ok()
+                                   ? StartJob(std::forward<Request>(request),
+                                              {backend_.catalog, backend_.batcher, cancelled_})
+                                   : backend_.CheckReady();
     if (!job.ok()) return Deliver(*slot, job.status());
     slot->job = *std::move(job);
     Advance(slot);

@@ -12,6 +12,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/core/util/text.h"
+#include "demilog/server/store/checkpointer.h"
 #include "demilog/server/store/record_format.h"
 #include "demilog/server/store/sqlite.h"
 #include "demilog/server/store/sqlite_schema.h"
@@ -24,6 +25,8 @@ using sqlite::Database;
 using sqlite::Row;
 
 constexpr size_t kBatchBytes = 16 << 20;
+
+constexpr uint64_t kRowsOfBulkWrite = 256;
 
 // Few enough that writes are held up only briefly.
 constexpr int64_t kRowsPerPrune = 1024;
@@ -167,19 +170,23 @@ class FileLock {
 
 class SqliteStore final : public Store {
  public:
-  SqliteStore(std::unique_ptr<FileLock> lock, Database database)
-      : lock_(std::move(lock)), database_(std::move(database)) {}
+  SqliteStore(std::unique_ptr<FileLock> lock, Database database, Database second)
+      : lock_(std::move(lock)), database_(std::move(database)), checkpointer_(std::move(second)) {}
 
   absl::Status Write(absl::FunctionRef<absl::Status(Transaction&)> body) override {
-    return database_.InTransaction("BEGIN IMMEDIATE", [&]() -> absl::Status {
+    bool is_bulk = false;
+    absl::Status status = database_.InTransaction("BEGIN IMMEDIATE", [&]() -> absl::Status {
       ABSL_ASSIGN_OR_RETURN(const Head before, ReadHead(database_));
       SqliteTransaction transaction(database_, before);
       ABSL_RETURN_IF_ERROR(body(transaction));
       const Head& after = transaction.head();
+      is_bulk = after.last_ordinal - before.last_ordinal >= kRowsOfBulkWrite;
       if (after.revision == before.revision) return absl::OkStatus();
       return database_.Run("UPDATE head SET revision = ?, last_ordinal = ?, last_collection_id = ?",
                            {after.revision, after.last_ordinal, after.last_collection_id});
     });
+    if (is_bulk) checkpointer_.Wake();
+    return status;
   }
 
   absl::StatusOr<Head> Follow(const std::optional<Head>& since, Follower& follower) override {
@@ -272,6 +279,7 @@ class SqliteStore final : public Store {
 
   std::unique_ptr<FileLock> lock_;  // Closed last: closing a descriptor drops SQLite's locks.
   Database database_;
+  Checkpointer checkpointer_;
 };
 
 }  // namespace
@@ -279,9 +287,12 @@ class SqliteStore final : public Store {
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<FileLock> lock, FileLock::Take(path));
   // With a folder before it, a name such as ":memory:" is only a name.
-  ABSL_ASSIGN_OR_RETURN(Database database, Database::Open(std::filesystem::path(".") / path));
+  const std::string file = std::filesystem::path(".") / path;
+  ABSL_ASSIGN_OR_RETURN(Database database, Database::Open(file));
   ABSL_RETURN_IF_ERROR(PrepareSchema(database));
-  return std::make_unique<SqliteStore>(std::move(lock), std::move(database));
+  ABSL_ASSIGN_OR_RETURN(Database second, Database::Open(file));
+  ABSL_RETURN_IF_ERROR(second.Run("PRAGMA synchronous = FULL"));
+  return std::make_unique<SqliteStore>(std::move(lock), std::move(database), std::move(second));
 }
 
 }  // namespace demilog::server

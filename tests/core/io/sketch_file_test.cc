@@ -18,9 +18,10 @@ absl::StatusOr<Records> ReadAll(const std::string& text) {
   SketchFileReader reader(input, Scheme::kBbtools);
   Records records;
   while (true) {
-    ABSL_ASSIGN_OR_RETURN(std::optional<NamedSketch> sketch, reader.Next());
-    if (!sketch.has_value()) return records;
-    records.emplace_back(*std::move(sketch), reader.header());
+    ABSL_ASSIGN_OR_RETURN(std::optional<EncodedSketch> record, reader.Next());
+    if (!record.has_value()) return records;
+    records.emplace_back(NamedSketch(), record->header);
+    ABSL_ASSIGN_OR_RETURN(records.back().first, std::move(*record).Decode());
   }
 }
 
