@@ -72,17 +72,17 @@ Hits Workload::CompareWithAll(RegistersView query) const {
   return rows;
 }
 
-void Workload::WriteTsv(const std::vector<Registers>& sketches, const std::string& path) const {
+void Workload::WriteTsv(const std::string& path) const {
   const Parameters parameters = {.buckets = population.buckets};
   std::ofstream file(path, std::ios::binary);
   std::string header;
   AppendSketchFileHeader({parameters}, header);
   file << header;
   constexpr size_t kRowsAtOnce = 16384;
-  for (size_t first = 0; first < sketches.size(); first += kRowsAtOnce) {
-    std::vector<std::string> records(std::min(kRowsAtOnce, sketches.size() - first));
+  for (size_t first = 0; first < references.size(); first += kRowsAtOnce) {
+    std::vector<std::string> records(std::min(kRowsAtOnce, references.size() - first));
     ForEachRow(pool_, records.size(), [&](size_t i) {
-      AppendSketchRecord({absl::StrCat("g", first + i), {}, sketches[first + i]}, first + i,
+      AppendSketchRecord({absl::StrCat("g", first + i), {}, references[first + i]}, first + i,
                          parameters, records[i]);
     });
     for (const std::string& record : records) file << record;

@@ -39,8 +39,8 @@ class Workload {
   // The scalar counts of a query with every reference.
   Hits CompareWithAll(RegistersView query) const;
 
-  // Writes sketches as a file in BBTools TSV, named by their numbers.
-  void WriteTsv(const std::vector<Registers>& sketches, const std::string& path) const;
+  // Writes the references in BBTools TSV, named g0, g1 and so on.
+  void WriteTsv(const std::string& path) const;
 
  private:
   mutable ThreadPool pool_;

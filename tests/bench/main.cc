@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <exception>
+#include <fstream>
+#include <random>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_format.h"
@@ -9,15 +11,33 @@
 namespace demilog::bench {
 namespace {
 
+// Genomes of 20 kbp in species of about 50, each 0.1% to 3% from its species' ancestor.
+void WriteFasta(size_t references, const std::string& folder) {
+  constexpr size_t kBases = 20'000;
+  std::mt19937_64 random(references);
+  for (const auto& [name, count] : {std::pair("references", references), {"queries", 8192}}) {
+    std::ofstream file(absl::StrFormat("%s/%s.fa", folder, name));
+    for (size_t i = 0; i < count; ++i) {
+      std::string bases = testing::RandomBases(random() % (references / 50), kBases);
+      for (size_t changes = 20 + random() % 580; changes > 0; --changes) {
+        char& base = bases[random() % kBases];
+        base = "ACGTACG"[std::string_view("ACGT").find(base) + 1 + random() % 3];
+      }
+      file << ">" << name[0] << i << "\n" << bases << "\n";
+    }
+    ABSL_QCHECK(file.flush()) << "cannot write to " << folder;
+  }
+}
+
 int Main(int argc, char** argv) {
   Settings settings;
   std::vector<std::string> groups = {"kernels", "engine", "rpc"};
   std::vector<std::string> shapes = {"even", "skewed"};
-  std::string folder;
+  std::string fasta_folder;
   CLI::App app("Measures demilog on synthetic collections, and prints name<TAB>value lines.");
   app.option_defaults()->always_capture_default();
   app.add_option("GROUP", groups, "What to measure")
-      ->check(CLI::IsMember({"kernels", "engine", "rpc", "none"}));
+      ->check(CLI::IsMember({"kernels", "engine", "rpc"}));
   app.add_option("--shape", shapes, "The sizes of species")
       ->check(CLI::IsMember({"even", "skewed"}))
       ->allow_extra_args(false);
@@ -29,10 +49,14 @@ int Main(int argc, char** argv) {
       ->check(CLI::Range(0.1, 600.0));
   app.add_option("--live-seconds", settings.live_seconds, "How long the load with writes runs")
       ->check(CLI::Range(0.1, 600.0));
-  app.add_option("--write-tsv", folder,
-                 "Also write SHAPE-references.tsv and SHAPE-queries.tsv here")
+  app.add_option("--write-fasta", fasta_folder,
+                 "Only write references.fa and queries.fa here, for tools that need sequence")
       ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
+  if (!fasta_folder.empty()) {
+    WriteFasta(settings.references, fasta_folder);
+    return 0;
+  }
   ABSL_QCHECK_OK(Validate({.buckets = settings.buckets}));
 
   const EngineTraits traits = OrDie(CreateEngine(settings.device))->traits();
@@ -42,11 +66,6 @@ int Main(int argc, char** argv) {
   const auto wants = [&](std::string_view group) { return std::ranges::count(groups, group) > 0; };
   for (const std::string& shape : shapes) {
     const Workload workload(settings, shape == "skewed");
-    if (!folder.empty()) {
-      workload.WriteTsv(workload.references,
-                        absl::StrFormat("%s/%s-references.tsv", folder, shape));
-      workload.WriteTsv(workload.queries, absl::StrFormat("%s/%s-queries.tsv", folder, shape));
-    }
 #ifdef DEMILOG_HAS_CUDA
     if (wants("kernels") && shape == "even") MeasureKernels(settings, workload);
 #endif

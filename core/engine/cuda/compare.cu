@@ -49,11 +49,11 @@ __global__ __launch_bounds__(Tile::kThreads,
   __shared__ Tile tile;
   const uint32_t top = blockIdx.x * Tile::kRows;
   const uint32_t left = blockIdx.y * Tile::kRows;
-  tile.Compare(matrix.queries[min(top + Tile::FetchedRow(), matrix.query_count - 1)],
-               matrix.references[min(left + Tile::FetchedRow(), matrix.reference_count - 1)],
-               matrix.buckets, [&](uint32_t i, uint32_t j, const pairwise_counts& counts) {
-                 Store<Count>(matrix, top + i, left + j, counts);
-               });
+  tile.Compare<Count>(matrix.queries[min(top + Tile::FetchedRow(), matrix.query_count - 1)],
+                      matrix.references[min(left + Tile::FetchedRow(), matrix.reference_count - 1)],
+                      matrix.buckets, [&](uint32_t i, uint32_t j, const pairwise_counts& counts) {
+                        Store<Count>(matrix, top + i, left + j, counts);
+                      });
 }
 
 template <class Count>

@@ -42,6 +42,7 @@ __global__ __launch_bounds__(kScanThreads, kScanBlocksPerMultiprocessor) void Sc
 }
 
 // For segments with many queries. A tile that passes an edge repeats the last row there.
+template <class Count>
 __global__ __launch_bounds__(Tile::kThreads, Tile::kBlocksPerMultiprocessor) void TileSegments(
     const __grid_constant__ SearchRound round) {
   __shared__ Tile tile;
@@ -56,14 +57,15 @@ __global__ __launch_bounds__(Tile::kThreads, Tile::kBlocksPerMultiprocessor) voi
     for (; item < tiles; item += gridDim.x) {
       const uint32_t top = item % tiles_down * Tile::kRows;
       const uint32_t left = item / tiles_down * Tile::kRows;
-      tile.Compare(round.queries[queries[min(top + Tile::FetchedRow(), count - 1)]].planes,
-                   RowOf(segment, min(left + Tile::FetchedRow(), segment.rows - 1), round.buckets),
-                   round.buckets, [&](uint32_t i, uint32_t j, const pairwise_counts& counts) {
-                     if (top + i < count && left + j < segment.rows &&
-                         counts.equal >= round.queries[queries[top + i]].criteria.min_matches) {
-                       Offer(round, queries[top + i], segment, left + j, counts);
-                     }
-                   });
+      tile.Compare<Count>(
+          round.queries[queries[min(top + Tile::FetchedRow(), count - 1)]].planes,
+          RowOf(segment, min(left + Tile::FetchedRow(), segment.rows - 1), round.buckets),
+          round.buckets, [&](uint32_t i, uint32_t j, const pairwise_counts& counts) {
+            if (top + i < count && left + j < segment.rows &&
+                counts.equal >= round.queries[queries[top + i]].criteria.min_matches) {
+              Offer(round, queries[top + i], segment, left + j, counts);
+            }
+          });
     }
     item -= tiles;
   }
@@ -75,8 +77,9 @@ void SearchDenseAsync(const SearchRound& round, Queue queue) {
   ScanSegments<<<queue.multiprocessors * kScanBlocksPerMultiprocessor, kScanThreads, 0,
                  queue.stream>>>(round);
   if (round.query_count <= kMaxScanQueries) return;
-  TileSegments<<<queue.multiprocessors * Tile::kBlocksPerMultiprocessor, Tile::kThreads, 0,
-                 queue.stream>>>(round);
+  const auto kernel = round.buckets > UINT16_MAX ? TileSegments<uint32_t> : TileSegments<uint16_t>;
+  kernel<<<queue.multiprocessors * Tile::kBlocksPerMultiprocessor, Tile::kThreads, 0,
+           queue.stream>>>(round);
 }
 
 }  // namespace demilog::gpu

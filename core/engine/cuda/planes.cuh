@@ -39,23 +39,13 @@ __device__ __forceinline__ uint32_t Less(uint4 a, uint4 b, uint32_t less) {
 struct Word {
   uint4 quarters[kQuarters];
 
-  __device__ static Row Address(Row row, uint32_t word, int quarter) {
-    return row + (word / kWordsPerGroup * kQuarters + quarter) * kWordsPerGroup +
-           word % kWordsPerGroup;
-  }
-
   __device__ static Word Load(Row row, uint32_t word) {
+    const Row first =
+        row + word / kWordsPerGroup * kWordsPerGroup * kQuarters + word % kWordsPerGroup;
     Word loaded;
 #pragma unroll
-    for (int i = 0; i < kQuarters; ++i) loaded.quarters[i] = __ldg(Address(row, word, i));
+    for (int i = 0; i < kQuarters; ++i) loaded.quarters[i] = __ldg(first + i * kWordsPerGroup);
     return loaded;
-  }
-
-  // Asks for a word to be cached. Unlike an early Load, this takes no registers.
-  __device__ static void Prefetch(Row row, uint32_t word) {
-#pragma unroll
-    for (int i = 0; i < kQuarters; ++i)
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(Address(row, word, i)));
   }
 
   // A bit for each bucket that is not empty.

@@ -7,6 +7,25 @@
 
 namespace demilog::gpu {
 
+// A pair's `lower` and `higher` so far. In one register they leave the compiler room to hide the
+// latency of shared memory, which is worth several percent.
+struct NarrowTally {
+  __device__ void Add(uint2 counts) { packed += counts.x + counts.y * 65536; }
+  __device__ uint2 Get() const { return {packed % 65536, packed / 65536}; }
+  uint32_t packed = 0;
+};
+
+// For 65,536 buckets, where a count may need 17 bits.
+struct WideTally {
+  __device__ void Add(uint2 counts) { sums += counts; }
+  __device__ uint2 Get() const { return sums; }
+  uint2 sums = {};
+};
+
+// `Count` can hold the number of buckets.
+template <class Count>
+using Tally = cuda::std::conditional_t<sizeof(Count) == 2, NarrowTally, WideTally>;
+
 class Tile {
  public:
   static constexpr uint32_t kRows = 64;
@@ -18,19 +37,15 @@ class Tile {
 
   // The whole block calls this, with the rows of FetchedRow(). Calls emit(query, reference, counts)
   // once for each pair of the tile.
-  template <class Emit>
+  template <class Count, class Emit>
   __device__ void Compare(Row query, Row reference, uint32_t buckets, Emit emit) {
-    uint2 unequal[kPerThread][kPerThread] = {};  // lower and higher.
+    Tally<Count> unequal[kPerThread][kPerThread];
     uint32_t query_empty = 0;
     uint32_t reference_empty = 0;
     for (uint32_t word = 0; word < buckets / kBucketsPerWord; word += kWordsPerStep) {
       query_empty |= ~Fetch(query, word, queries_);
       reference_empty |= ~Fetch(reference, word, references_);
       __syncthreads();
-      if (const uint32_t next = word + kWordsPerStep; next < buckets / kBucketsPerWord) {
-        Word::Prefetch(query, next + FetchedWord());
-        Word::Prefetch(reference, next + FetchedWord());
-      }
 #pragma unroll 1
       for (uint32_t i = 0; i < kWordsPerStep; ++i) CountUnequal(i, unequal);
       __syncthreads();
@@ -42,7 +57,7 @@ class Tile {
       CountBothEmpty(query, reference, buckets, both_empty);
     }
     ForEachPair([&](int i, int j) {
-      const auto [lower, higher] = unequal[i][j];
+      const auto [lower, higher] = unequal[i][j].Get();
       const uint32_t equal = buckets - lower - higher - both_empty[i][j];
       emit(OwnQuery(i), OwnReference(j), pairwise_counts{lower, equal, higher, both_empty[i][j]});
     });
@@ -77,21 +92,26 @@ class Tile {
     return word.Filled();
   }
 
+  template <class T>
   __device__ __forceinline__ void CountUnequal(uint32_t word,
-                                               uint2 (&unequal)[kPerThread][kPerThread]) const {
+                                               T (&unequal)[kPerThread][kPerThread]) const {
     uint32_t lower[kPerThread][kPerThread] = {};
     uint32_t higher[kPerThread][kPerThread] = {};
 #pragma unroll
     for (int quarter = 0; quarter < kQuarters; ++quarter) {
+      uint4 query[kPerThread];
+      uint4 reference[kPerThread];
+      for (int i = 0; i < kPerThread; ++i) query[i] = queries_[quarter][word][OwnQuery(i)];
+      for (int j = 0; j < kPerThread; ++j)
+        reference[j] = references_[quarter][word][OwnReference(j)];
       ForEachPair([&](int i, int j) {
-        const uint4 query = queries_[quarter][word][OwnQuery(i)];
-        const uint4 reference = references_[quarter][word][OwnReference(j)];
-        lower[i][j] = Less(query, reference, lower[i][j]);
-        higher[i][j] = Less(reference, query, higher[i][j]);
+        lower[i][j] = Less(query[i], reference[j], lower[i][j]);
+        higher[i][j] = Less(reference[j], query[i], higher[i][j]);
       });
     }
     ForEachPair([&](int i, int j) {
-      unequal[i][j] += numeric::make_vector<uint2>(int2{__popc(lower[i][j]), __popc(higher[i][j])});
+      unequal[i][j].Add(
+          numeric::make_vector<uint2>(int2{__popc(lower[i][j]), __popc(higher[i][j])}));
     });
   }
 

@@ -87,6 +87,19 @@ TEST_P(CompareTest, MatricesThatFillNoTileMatchScalar) {
   }
 }
 
+// Small enough for compute-sanitizer's racecheck.
+TEST_P(CompareTest, SmallMatrixIsTheMirrorOfItsTranspose) {
+  Operands operands(engine(), 512);
+  const std::vector<Operand> few = operands.Draw(3);  // The scan one way, and the tile the other.
+  const std::vector<Operand> many = operands.Draw(70);
+  const PackedCounts forward = Must(engine().CompareMatrix(*operands.snapshot, few, many));
+  const PackedCounts backward = Must(engine().CompareMatrix(*operands.snapshot, many, few));
+  for (size_t i = 0; i < forward.size(); ++i) {
+    ASSERT_EQ(forward.Get(i), backward.Get(i % 70 * 3 + i / 70).mirrored());
+    ASSERT_EQ(forward.Get(i), operands.Scalar(few[i / 70], many[i % 70]));
+  }
+}
+
 TEST_P(CompareTest, EachCountCanReach65536) {
   const Registers empty(65536, 0);
   const Registers full(65536, 7);

@@ -30,7 +30,7 @@ class EngineTest : public ::testing::TestWithParam<std::string> {
 };
 
 #define DEMILOG_ON_EACH_ENGINE(Suite)                                              \
-  using Suite = EngineTest;                                                        \
+  using Suite = EngineTest; /* NOLINT(bugprone-macro-parentheses) */               \
   INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("cpu", "cuda", "cramped"), \
                            [](const auto& info) { return info.param; })
 

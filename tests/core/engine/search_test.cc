@@ -122,6 +122,22 @@ TEST_P(SearchTest, IsExactOnRealisticCollections) {
   }
 }
 
+// Small enough for compute-sanitizer's racecheck, and yet it takes every path of every search
+// kernel.
+TEST_P(SearchTest, SmallBatchTakesIndexScanAndTile) {
+  const Population population = {.buckets = 256, .species = 40};
+  Rows rows(1100);
+  for (size_t i = 0; i < rows.size(); ++i)
+    rows[i].registers = i % 100 == 0 ? Registers(256) : population.Genome(i);
+  ModelTable model(engine(), 256, 1024);
+  model.Add(rows);
+  model.MaintainFully();
+  std::vector<ModelQuery> queries;
+  for (Position i = 0; i < 20; ++i)
+    queries.push_back({i, {.top_k = 3, .min_matches = i < 2 ? 0U : 5U}});
+  EXPECT_THAT(model.ExpectExact(queries).back(), SizeIs(3));
+}
+
 TEST_P(SearchTest, TiesAcrossTheTopKEdgeGoToMoreEqualAndThenToTheEarlierRow) {
   // Against a query of all 5s, each of these is half equal where the two are not both empty.
   const auto row = [](size_t equal) {

@@ -13,7 +13,7 @@ namespace demilog::testing {
 // Each case returns the line of its first failed check, or 0. It gets the number 1, which a
 // compiler cannot know, so that the code under test really runs.
 #define DEMILOG_CASE_CHECK(...) \
-  if (!(__VA_ARGS__)) return __LINE__
+  if (const bool holds = (__VA_ARGS__); !holds) return __LINE__
 
 struct Fp4Constants {
   DEMILOG_HOST_DEVICE static int Run(int one) {
