@@ -43,6 +43,7 @@ struct HitOrder {
   Criteria criteria;
 
   bool operator()(const Hit& a, const Hit& b) const {
+    if (criteria.ranking == Ranking::kOrdinal) return a.position < b.position;  // The same, sooner.
     return criteria.Precedes(criteria.Rate(a.counts, a.position),
                              criteria.Rate(b.counts, b.position));
   }

@@ -9,7 +9,11 @@
 namespace demilog {
 
 Segment::Segment(const SegmentShape& shape)
-    : shape_(shape), infos_(shape.rows), facts_(shape.rows), tags_(shape.tags) {}
+    : shape_(shape),
+      infos_(shape.rows),
+      ordinals_(shape.rows),
+      facts_(shape.rows),
+      tags_(shape.tags) {}
 
 bool Segment::HasRoomFor(const RowInfo& info) const {
   return size_ < shape_.rows && changed_tags_.end + info.labels.size() <= shape_.tags;
@@ -25,6 +29,7 @@ void Segment::Describe(std::shared_ptr<const RowInfo> info, Revision added, Revi
                    .first_tag = changed_tags_.end,
                    .tag_count = static_cast<uint32_t>(info->labels.size())};
   for (const SharedLabel& label : info->labels) tags_[changed_tags_.end++] = TagOf(label);
+  ordinals_[size_] = info->ordinal;
   infos_[size_] = std::move(info);
   if (removed != kNever) removals_.push_back(removed);
   MarkChanged(size_++);

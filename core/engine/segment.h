@@ -40,6 +40,7 @@ class Segment {
 
   const SegmentShape& shape() const { return shape_; }
   const std::shared_ptr<const RowInfo>& info(uint32_t row) const { return infos_[row]; }
+  uint64_t ordinal(uint32_t row) const { return ordinals_[row]; }
   FactsView facts() const { return {facts_.data(), tags_.data()}; }
 
   // For the writer. Readers take the number of rows from their snapshot.
@@ -77,6 +78,7 @@ class Segment {
   SegmentShape shape_;
   // All have their full size from the start, so nothing moves under a reader.
   std::vector<std::shared_ptr<const RowInfo>> infos_;
+  std::vector<uint64_t> ordinals_;  // Also in infos_, but here without a second cache miss.
   std::vector<RowFacts> facts_;
   std::vector<Tag> tags_;
 

@@ -10,6 +10,11 @@ Snapshot::Location Snapshot::Locate(Position position) const {
   return {*part.segment, position - part.first};
 }
 
+uint64_t Snapshot::Ordinal(Position position) const {
+  const auto [segment, row] = Locate(position);
+  return segment.ordinal(row);
+}
+
 const RowInfo& Snapshot::Info(Position position) const {
   const auto [segment, row] = Locate(position);
   return *segment.info(row);
@@ -27,13 +32,13 @@ absl::StatusOr<Registers> Snapshot::Read(Position position) const {
 
 Position Snapshot::LowerBound(uint64_t ordinal) const {
   const auto positions = std::views::iota(Position{0}, size());
-  const auto is_earlier = [&](Position position) { return Info(position).ordinal < ordinal; };
+  const auto is_earlier = [&](Position position) { return Ordinal(position) < ordinal; };
   return std::ranges::partition_point(positions, is_earlier) - positions.begin();
 }
 
 std::optional<Position> Snapshot::Find(uint64_t ordinal) const {
   const Position position = LowerBound(ordinal);
-  if (position == size() || Info(position).ordinal != ordinal) return std::nullopt;
+  if (position == size() || Ordinal(position) != ordinal) return std::nullopt;
   return position;
 }
 

@@ -37,6 +37,7 @@ struct Snapshot {
   Position size() const { return parts.empty() ? 0 : parts.back().first + parts.back().rows; }
 
   Location Locate(Position position) const;
+  uint64_t Ordinal(Position position) const;
   const RowInfo& Info(Position position) const;
   const RowFacts& Facts(Position position) const;
   absl::StatusOr<Registers> Read(Position position) const;

@@ -92,11 +92,11 @@ class AllPairsJob final : public Job<v1::AllPairsResponse> {
     for (; !slice_.empty(); slice_.pop_front()) {
       Pending& pending = slice_.front();
       for (const Hit& hit : std::exchange(pending.hits, {})) {
-        references.push_back(view_.snapshot->Info(hit.position).ordinal);
+        references.push_back(view_.snapshot->Ordinal(hit.position));
         counts.push_back(hit.counts);
         pending.resume_at = hit.position + 1;
       }
-      queries.resize(references.size(), view_.snapshot->Info(pending.query).ordinal);
+      queries.resize(references.size(), view_.snapshot->Ordinal(pending.query));
       if (pending.has_more) break;
     }
     PackedCounts packed = PackedCounts::For(counts.size(), view_.parameters().buckets);

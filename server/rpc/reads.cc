@@ -124,7 +124,7 @@ absl::Status Answer(const v1::ListSketchesRequest& request, const Catalog& catal
   for (const Position position :
        view.snapshot->NextVisible(cursor, page_size + 1, view.revision, filter.view())) {
     if (std::cmp_equal(response.sketches_size(), page_size) || bytes >= kFullReplyBytes) {
-      token = {view.collection->record.id, view.revision, view.snapshot->Info(position).ordinal};
+      token = {view.collection->record.id, view.revision, view.snapshot->Ordinal(position)};
       response.set_next_page_token(token.Encode());
       break;
     }

@@ -56,6 +56,7 @@ void ForEachRow(ThreadPool& pool, size_t rows, absl::FunctionRef<void(size_t)> b
 Workload::Workload(const Settings& settings, bool is_skewed)
     : population{.buckets = settings.buckets, .is_skewed = is_skewed},
       shape(is_skewed ? "skewed" : "even"),
+      criteria{.top_k = 10, .min_matches = settings.min_matches},
       references(settings.references),
       queries(kQueries),
       pool_(AvailableCores() - 1) {

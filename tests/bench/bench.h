@@ -19,12 +19,10 @@ struct Settings {
   std::string device = "auto";
   size_t references = 1 << 20;
   uint32_t buckets = 2048;
+  uint32_t min_matches = 5;  // As BBTools searches.
   double seconds = 5;
   double live_seconds = 70;
 };
-
-// Top 10 with min_matches 5, as BBTools searches.
-inline constexpr Criteria kCriteria = {.top_k = 10, .min_matches = 5};
 
 // A synthetic collection, and queries that are not in it.
 class Workload {
@@ -33,6 +31,7 @@ class Workload {
 
   const testing::Population population;
   const std::string shape;  // "even" or "skewed".
+  const Criteria criteria;
   std::vector<Registers> references;
   std::vector<Registers> queries;
 

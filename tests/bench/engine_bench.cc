@@ -22,14 +22,14 @@ void Fill(SketchTable& table, const Workload& workload) {
 }
 
 void VerifyHits(const Hits& hits, RegistersView query, const Workload& workload) {
-  Verify(hits == testing::BestHits(workload.CompareWithAll(query), kCriteria), "a search");
+  Verify(hits == testing::BestHits(workload.CompareWithAll(query), workload.criteria), "a search");
 }
 
 // The table has no index yet, so a search scans it.
 void MeasureScan(Engine& engine, const Snapshot& snapshot, const Workload& workload) {
   std::vector<double> seconds;
   for (size_t i = 0; i < 9; ++i) {
-    const Query query = {workload.queries[i], kCriteria};
+    const Query query = {workload.queries[i], workload.criteria};
     const int64_t before = engine.usage().kernel_nanoseconds;
     const std::vector<Hits> hits = OrDie(engine.Search(snapshot, {&query, 1}));
     seconds.push_back(1e-9 * static_cast<double>(engine.usage().kernel_nanoseconds - before));
@@ -57,7 +57,8 @@ void MeasureSearch(Engine& engine, const Snapshot& snapshot, const Settings& set
                    const Workload& workload) {
   std::vector<Query> queries;
   queries.reserve(workload.queries.size());
-  for (const Registers& registers : workload.queries) queries.push_back({registers, kCriteria});
+  for (const Registers& registers : workload.queries)
+    queries.push_back({registers, workload.criteria});
   const size_t batch = engine.traits().batch_queries;
   const size_t batches = queries.size() / batch;
 

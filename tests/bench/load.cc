@@ -18,8 +18,8 @@ std::vector<v1::SearchRequest> MakeRequests(const Workload& workload, size_t que
   for (v1::SearchRequest& request : requests) {
     request.set_request_id(next);
     request.set_collection(kCollection);
-    request.set_top_k(kCriteria.top_k);
-    request.set_min_matches(kCriteria.min_matches);
+    request.set_top_k(workload.criteria.top_k);
+    request.set_min_matches(workload.criteria.min_matches);
     for (size_t i = 0; i < queries_each; ++i) {
       FillSketch(workload.queries[next++], request.add_queries()->mutable_sketch());
     }

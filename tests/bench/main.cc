@@ -45,6 +45,7 @@ int Main(int argc, char** argv) {
   app.add_option("--references", settings.references, "Sketches in a collection")
       ->check(CLI::Range(1024, 1 << 26));
   app.add_option("--buckets", settings.buckets, "Buckets in a sketch");
+  app.add_option("--min-matches", settings.min_matches, "Fewest equal registers of a hit");
   app.add_option("--seconds", settings.seconds, "How long each load runs")
       ->check(CLI::Range(0.1, 600.0));
   app.add_option("--live-seconds", settings.live_seconds, "How long the load with writes runs")

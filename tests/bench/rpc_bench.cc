@@ -122,7 +122,7 @@ class RpcBench {
         if (revision > response->revision()) break;
         rows.push_back({static_cast<Position>(rows.size()), CompareRegisters(query, registers)});
       }
-      Criteria criteria = kCriteria;
+      Criteria criteria = workload_.criteria;
       criteria.first = std::ranges::upper_bound(changes.deletions, response->revision()) -
                        changes.deletions.begin();
       Hits found;
@@ -177,7 +177,7 @@ class RpcBench {
     v1::AllPairsRequest request;
     request.set_collection(kCollection);
     request.set_min_ani(kMinAni);
-    request.set_min_matches(kCriteria.min_matches);
+    request.set_min_matches(workload_.criteria.min_matches);
     uint64_t pairs = 0;
     Hits found;
     const Stopwatch watch;
@@ -197,7 +197,7 @@ class RpcBench {
       return absl::OkStatus();
     }));
     const double seconds = watch.Seconds();
-    const Criteria criteria = {Ranking::kOrdinal, UINT32_MAX, kCriteria.min_matches,
+    const Criteria criteria = {Ranking::kOrdinal, UINT32_MAX, workload_.criteria.min_matches,
                                WkidThreshold(kMinAni, Parameters{}.k), watched + 1};
     Verify(found ==
                testing::BestHits(workload_.CompareWithAll(workload_.references[watched]), criteria),
