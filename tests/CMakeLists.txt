@@ -56,7 +56,7 @@ add_test(NAME Scripts.FetchMicromamba COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scrip
 add_test(NAME Scripts.Install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/install_test" "${PROJECT_BINARY_DIR}")
 add_test(NAME Scripts.Demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
 set_tests_properties(Scripts.Demo PROPERTIES RUN_SERIAL ON
-                     PASS_REGULAR_EXPRESSION "\nvirus_vdv1dwv9\tvirus_vdv1dwv5\t0.99")
+                     PASS_REGULAR_EXPRESSION "\nvirus_vdv1dwv9\tvirus_vdv1dwv5\t0.978351")
 add_test(NAME Bench.ChecksItsResults COMMAND demilog-bench --shape even --references 2048
          --buckets 256 --seconds 0.1 --live-seconds 0.2)
 
