@@ -132,9 +132,10 @@ TEST_P(SearchTest, SmallBatchTakesIndexScanAndTile) {
   ModelTable model(engine(), 256, 1024);
   model.Add(rows);
   model.MaintainFully();
-  std::vector<ModelQuery> queries;
-  for (Position i = 0; i < 20; ++i)
-    queries.push_back({i, {.top_k = 3, .min_matches = i < 2 ? 0U : 5U}});
+  std::vector<ModelQuery> queries(20);
+  for (Position i = 0; i < queries.size(); ++i) {
+    queries[i] = {i, {.top_k = 3, .min_matches = i < 2 ? 0U : 5U}};
+  }
   EXPECT_THAT(model.ExpectExact(queries).back(), SizeIs(3));
 }
 
