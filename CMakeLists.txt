@@ -3,6 +3,8 @@ project(demilog VERSION 0.1.0 LANGUAGES CXX)
 
 option(DEMILOG_CUDA "Build the CUDA engine (needs nvcc; the CUDA headers are always needed)" ON)
 option(DEMILOG_TESTS "Build the tests and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(DEMILOG_FUZZERS "Build the fuzzers (needs Clang)" OFF)
+set(DEMILOG_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -28,8 +30,10 @@ add_compile_options(
 add_compile_definitions(NDEBUG)
 
 include(GNUInstallDirs)
+include(cmake/build-time.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/headers.cmake)
+include(cmake/sanitizers.cmake)
 
 add_subdirectory(core)
 add_subdirectory(proto)

@@ -20,6 +20,7 @@ dependencies:
   - prometheus-cpp=1.3.0
   - cpp-httplib=0.43.2
   - libsqlite=3.54.1
+  - libpq=18.6
   - libhwy=1.4.0
   - isa-l=2.32.1
   - zlib=1.3.2

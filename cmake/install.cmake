@@ -11,8 +11,8 @@ target_compile_definitions(demilog_core INTERFACE $<INSTALL_INTERFACE:NDEBUG>)  
 install(TARGETS demilog_core demilog_proto demilog_client EXPORT demilog)
 install(EXPORT demilog NAMESPACE demilog:: FILE targets.cmake DESTINATION "${package_dir}")
 install(DIRECTORY core DESTINATION "${include_dir}" FILES_MATCHING PATTERN "*.h")
-install(FILES proto/convert.h DESTINATION "${include_dir}/proto")
-install(FILES client/cpp/client.h DESTINATION "${include_dir}/client")
+install(FILES proto/convert.h proto/credentials.h DESTINATION "${include_dir}/proto")
+install(FILES client/cpp/client.h client/cpp/options.h DESTINATION "${include_dir}/client")
 install(DIRECTORY "${DEMILOG_GENERATED_DIR}/demilog/v1" proto/demilog/v1 DESTINATION "${include_dir}"
         FILES_MATCHING PATTERN "*.h" PATTERN "*.proto")
 

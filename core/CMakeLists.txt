@@ -19,11 +19,15 @@ add_library(demilog_core STATIC
   io/sketch_file.cc
   sketch/blacklist.cc
   sketch/estimates.cc
+  sketch/filter_queue.cc
+  sketch/kmer_counter.cc
   sketch/kmer_filter.cc
   sketch/labels.cc
   sketch/parameters.cc
   sketch/registers.cc
   sketch/sketcher.cc
+  sketch/tally.cc
+  util/memory.cc
   util/text.cc
   util/thread_pool.cc)
 add_library(demilog::core ALIAS demilog_core)
@@ -47,7 +51,9 @@ if(DEMILOG_CUDA)
     engine/cuda/lane.cc
     engine/cuda/rows.cu
     engine/cuda/search_batch.cc
-    engine/cuda/select.cu)
+    engine/cuda/select.cu
+    engine/cuda/sketch.cu
+    engine/cuda/sketch_batch.cc)
   set_property(SOURCE engine/engine.cc PROPERTY COMPILE_DEFINITIONS DEMILOG_HAS_CUDA)
   target_link_libraries(demilog_core PRIVATE demilog::cudart)
 endif()

@@ -1,5 +1,5 @@
-# The generated code, and the conversions between its messages and the types of core.
-add_library(demilog_proto STATIC convert.cc demilog/v1/service.proto demilog/v1/types.proto)
+# The generated code, conversions between its messages and the types of core, and channels.
+add_library(demilog_proto STATIC channel.cc convert.cc demilog/v1/service.proto demilog/v1/types.proto)
 add_library(demilog::proto ALIAS demilog_proto)
 set_target_properties(demilog_proto PROPERTIES EXPORT_NAME proto)
 demilog_expose_headers(demilog_proto proto)

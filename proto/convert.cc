@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
 #include <utility>
 
 #include "absl/status/status_macros.h"
@@ -46,6 +47,11 @@ void ToProto(const Parameters& parameters, v1::Parameters* proto) {
 void ToProto(const Parameters& parameters, RegistersView registers, v1::Sketch* proto) {
   ToProto(parameters, proto->mutable_parameters());
   proto->set_registers(AsBytes(registers));
+}
+
+void ToProto(const Parameters& parameters, const NamedSketch& sketch, v1::Sketch* proto) {
+  ToProto(parameters, sketch.registers, proto);
+  proto->set_observations(AsBytes(sketch.observations));
 }
 
 void ToProto(const pairwise_counts& counts, v1::Counts* proto) {
@@ -96,6 +102,11 @@ absl::StatusOr<Parameters> ParametersOf(const v1::Sketch& sketch) {
                                                    parameters.buckets * sizeof(uint16_t),
                                                    " bytes, not ", bytes));
   }
+  if (!sketch.observations().empty() && sketch.observations().size() != bytes) {
+    return absl::InvalidArgumentError(absl::StrCat("the observations must take the registers' ",
+                                                   bytes, " bytes, not ",
+                                                   sketch.observations().size()));
+  }
   return parameters;
 }
 
@@ -112,6 +123,37 @@ absl::StatusOr<PackedCounts> FromProto(v1::PackedCounts&& proto, size_t pairs) {
         absl::StrCat("a block does not hold the counts of ", pairs, " pairs"));
   }
   return counts;
+}
+
+void ToProto(std::span<const OrdinalPair> pairs, uint32_t buckets, v1::AllPairsResponse* proto) {
+  std::string& queries = *proto->mutable_query_ordinals();
+  std::string& references = *proto->mutable_reference_ordinals();
+  queries.resize(pairs.size() * sizeof(uint64_t));
+  references.resize(queries.size());
+  PackedCounts counts = PackedCounts::For(pairs.size(), buckets);
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    std::memcpy(&queries[i * sizeof(uint64_t)], &pairs[i].query, sizeof(uint64_t));
+    std::memcpy(&references[i * sizeof(uint64_t)], &pairs[i].reference, sizeof(uint64_t));
+    counts.Set(i, pairs[i].counts);
+  }
+  ToProto(std::move(counts), proto->mutable_counts());
+}
+
+absl::StatusOr<std::vector<OrdinalPair>> FromProto(v1::AllPairsResponse&& proto) {
+  const std::span queries = AsOrdinals(proto.query_ordinals());
+  const std::span references = AsOrdinals(proto.reference_ordinals());
+  if (queries.size() != references.size()) {
+    return absl::DataLossError("a response has other numbers of queries and references");
+  }
+  ABSL_ASSIGN_OR_RETURN(const PackedCounts counts,
+                        FromProto(std::move(*proto.mutable_counts()), queries.size()));
+  std::vector<OrdinalPair> pairs(queries.size());
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {queries[i], references[i], counts.Get(i)};
+  return pairs;
+}
+
+std::span<const uint64_t> AsOrdinals(const std::string& bytes) {
+  return {reinterpret_cast<const uint64_t*>(bytes.data()), bytes.size() / sizeof(uint64_t)};
 }
 
 pairwise_counts FromProto(const v1::Counts& proto) {

@@ -4,16 +4,24 @@ find_package(nlohmann_json CONFIG REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 pkg_check_modules(isal REQUIRED QUIET IMPORTED_TARGET libisal)
 pkg_check_modules(sqlite3 REQUIRED QUIET IMPORTED_TARGET sqlite3)
+find_library(DEMILOG_PQ_LIBRARY pq REQUIRED)
 
 # The parts that know nothing of gRPC.
 add_library(demilog_server_core STATIC
   batch/batcher.cc
   catalog/catalog.cc
+  catalog/memory_plan.cc
+  catalog/update.cc
   catalog/upkeep.cc
   catalog/writer.cc
+  ops/address.cc
   ops/log.cc
+  store/postgres.cc
+  store/postgres_schema.cc
+  store/postgres_store.cc
   store/record_format.cc
   store/sqlite.cc
+  store/sqlite_backup.cc
   store/sqlite_schema.cc
   store/sqlite_store.cc
   store/writes.cc)
@@ -21,20 +29,39 @@ demilog_expose_headers(demilog_server_core server)
 target_link_libraries(demilog_server_core
   PUBLIC demilog::core
   PRIVATE absl::log absl::log_globals absl::log_initialize absl::time
-          nlohmann_json::nlohmann_json PkgConfig::isal PkgConfig::sqlite3)
+          nlohmann_json::nlohmann_json PkgConfig::isal PkgConfig::sqlite3 "${DEMILOG_PQ_LIBRARY}")
 
-add_executable(demilogd
+add_library(demilog_server STATIC
+  access/gatekeeper.cc
+  access/tokens.cc
   daemon.cc
-  main.cc
+  gateway/gateway.cc
+  gateway/sharded_all_pairs.cc
+  gateway/sharded_compare.cc
+  gateway/sharded_search.cc
+  gateway/sharded_view.cc
+  gateway/shards.cc
+  node/all_pairs_job.cc
+  node/compare_job.cc
+  node/fields.cc
+  node/node.cc
+  node/reads.cc
+  node/search_job.cc
+  node/write_calls.cc
   ops/http_endpoint.cc
   ops/metrics.cc
-  rpc/all_pairs_job.cc
-  rpc/compare_job.cc
-  rpc/fields.cc
-  rpc/reads.cc
-  rpc/search_job.cc
+  options.cc
+  rpc/admission.cc
+  rpc/checks.cc
+  rpc/search_once.cc
   rpc/service.cc
-  rpc/write_calls.cc)
-target_compile_definitions(demilogd PRIVATE DEMILOG_VERSION="${PROJECT_VERSION}")
-target_link_libraries(demilogd PRIVATE demilog_server_core demilog::proto CLI11::CLI11
-                      gRPC::grpc++_reflection httplib::httplib prometheus-cpp::core)
+  rpc/sketch_sequences.cc)
+target_compile_definitions(demilog_server PRIVATE DEMILOG_VERSION="${PROJECT_VERSION}")
+target_link_libraries(demilog_server
+  PUBLIC demilog_server_core demilog::proto
+  PRIVATE CLI11::CLI11 gRPC::grpc++_reflection httplib::httplib OpenSSL::Crypto prometheus-cpp::core)
+demilog_precompile_api(demilog_server)
+demilog_build_quickly(ops/http_endpoint.cc options.cc)
+
+add_executable(demilogd main.cc)
+target_link_libraries(demilogd PRIVATE demilog_server)

@@ -1,179 +1,223 @@
 #include "demilog/server/daemon.h"
 
-#include <arpa/inet.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <memory>
+#include <exception>
+#include <thread>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
-#include "absl/strings/numbers.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "demilog/core/util/text.h"
-#include "demilog/server/catalog/upkeep.h"
+#include "demilog/proto/channel.h"
+#include "demilog/server/gateway/gateway.h"
+#include "demilog/server/node/node.h"
+#include "demilog/server/ops/address.h"
 #include "demilog/server/ops/http_endpoint.h"
 #include "demilog/server/ops/log.h"
+#include "demilog/server/options.h"
 #include "demilog/server/rpc/service.h"
+#include "demilog/server/store/postgres_store.h"
+#include "demilog/server/store/sqlite_backup.h"
 #include "demilog/server/store/sqlite_store.h"
 #include "grpcpp/ext/proto_server_reflection_plugin.h"
 #include "grpcpp/health_check_service_interface.h"
-#include "grpcpp/security/server_credentials.h"
+#include "grpcpp/resource_quota.h"
 #include "grpcpp/server.h"
 #include "grpcpp/server_builder.h"
 
 namespace demilog::server {
 namespace {
 
-struct Address {
-  std::string host;  // An IPv6 address has its brackets.
-  int port = 0;
+using std::chrono::milliseconds;
+using std::chrono::seconds;
 
-  std::string WithPort(int bound) const { return absl::StrCat(host, ":", bound); }
-  std::string BareHost() const {
-    return std::string(absl::StripSuffix(absl::StripPrefix(host, "["), "]"));
-  }
+// A URL is never echoed, since it may hold a password.
+bool IsUrl(std::string_view store) { return absl::StrContains(store, "://"); }
 
-  bool IsLoopback() const {
-    in_addr v4 = {};
-    if (inet_pton(AF_INET, host.c_str(), &v4) == 1) return ntohl(v4.s_addr) >> 24 == IN_LOOPBACKNET;
-    return host == "localhost" || host == "[::1]";
+absl::StatusOr<std::unique_ptr<Store>> OpenStore(const DaemonOptions& options) {
+  const std::string& location = options.store;
+  if (location.starts_with("postgresql://") || location.starts_with("postgres://")) {
+    return OpenPostgresStore(location, options.shard);
   }
-};
-
-absl::StatusOr<Address> ParseAddress(std::string_view flag, std::string_view text) {
-  const size_t colon = text.rfind(':');
-  Address address = {std::string(text.substr(0, colon))};
-  if (colon == std::string_view::npos || colon == 0 ||
-      !absl::SimpleAtoi(text.substr(colon + 1), &address.port) || address.port < 0 ||
-      address.port > UINT16_MAX) {
-    return absl::InvalidArgumentError(absl::StrCat(flag, " takes HOST:PORT, not ", Quote(text)));
-  }
-  return address;
-}
-
-absl::StatusOr<std::unique_ptr<Store>> OpenStore(const std::string& location) {
-  if (location.find("://") != std::string::npos) {  // Not echoed: a URL may hold a password.
-    return absl::InvalidArgumentError("--store takes the path of a SQLite file, not a URL");
-  }
+  if (IsUrl(location))
+    return absl::InvalidArgumentError(
+        "--store takes the path of a SQLite file, or a postgresql:// URL");
+  if (options.shard.count > 1)
+    return absl::InvalidArgumentError("--shard needs a postgresql:// --store");
   absl::StatusOr<std::unique_ptr<Store>> store = OpenSqliteStore(location);
   return store.ok() ? std::move(store) : About(location, store.status());
 }
 
-absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(const Address& address, grpc::Service& service,
-                                                     int& port) {
+absl::Status CopyStore(const DaemonOptions& options) {
+  if (IsUrl(options.store))
+    return absl::InvalidArgumentError("for a PostgreSQL store, use pg_dump and pg_restore");
+  return options.restore_from.empty() ? CopySqliteStore(options.store, options.backup_to)
+                                      : CopySqliteStore(options.restore_from, options.store);
+}
+
+absl::StatusOr<std::unique_ptr<Backend>> StartBackend(const DaemonOptions& options,
+                                                      const WrapEngine& wrap_engine,
+                                                      ThreadPool& pool, Metrics& metrics) {
+  if (!options.shards.empty())
+    return StartGateway(options.shards, options.shard_credentials, options.limits, pool);
+  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
+                        CreateEngine(options.device, options.device_memory));
+  Log(Severity::kInfo, "chose a device",
+      {{"device", engine->traits().device},
+       {"description", engine->traits().description},
+       {"memory_limit_bytes", engine->usage().memory_limit}});
+  ABSL_ASSIGN_OR_RETURN(std::unique_ptr<Store> store, OpenStore(options));
+  return StartNode(wrap_engine(std::move(engine)), std::move(store),
+                   seconds(options.history_seconds), options.limits, pool, metrics);
+}
+
+absl::StatusOr<std::unique_ptr<grpc::Server>> Listen(const Address& address,
+                                                     const Frontend& frontend,
+                                                     grpc::Service& service, int& port) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address.WithPort(address.port), grpc::InsecureServerCredentials(),
+  builder.AddListeningPort(address.WithPort(address.port), frontend.gatekeeper.credentials(),
                            &port);
+  builder.RegisterService(&service);
   // With the default, a second server would silently share the port.
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.RegisterService(&service);
+  // A client that vanishes must not keep its streams' shares.
+  const auto keepalive = static_cast<int>(kKeepaliveInterval.count());
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 2 * keepalive);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, keepalive / 3);
+  const Limits& limits = frontend.admission.limits();
+  if (limits.max_connection_age_seconds > 0) {  // Streams end by themselves, so no grace is set.
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS,
+                               1000 * limits.max_connection_age_seconds);
+  }
+  // For what gRPC has received and we have not read.
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(
+      std::max<size_t>(limits.max_queued_bytes, Limits{}.max_queued_bytes)));
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (server == nullptr) {
-    return absl::UnavailableError(absl::StrCat("cannot listen on ", address.WithPort(address.port),
-                                               "; pass another --listen"));
-  }
-  return server;
+  if (server != nullptr) return server;
+  return absl::UnavailableError(
+      absl::StrCat("cannot listen on ", address.WithPort(address.port), "; pass another --listen"));
 }
 
-void SetReady(bool is_ready, Backend& backend, grpc::Server& server) {
-  backend.is_ready = is_ready;
-  for (const char* name : {"", "demilog.v1.DemilogService"}) {
+void SetHealth(grpc::Server& server, bool is_ready) {
+  for (const char* name : {"", "demilog.v1.DemilogService"})
     server.GetHealthCheckService()->SetServingStatus(name, is_ready);
-  }
 }
 
-absl::Status Load(Store& store, Catalog& catalog) {
-  const auto start = std::chrono::steady_clock::now();
-  ABSL_RETURN_IF_ERROR(catalog.CatchUp(store));
-  MaintainTables(catalog).IgnoreError();  // Upkeep tries again, and logs what goes wrong.
-  const Catalog::Listing listing = catalog.List();
-  Log(Severity::kInfo, "loaded the store",
-      {{"revision", listing.revision},
-       {"sketches", listing.sketches},
-       {"seconds",
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()}});
+// Looks after the server until one of `signals` comes, or the backend fails.
+absl::Status Supervise(const Frontend& frontend, Gatekeeper& gatekeeper, grpc::Server& server,
+                       const sigset_t& signals) {
+  constexpr int kTicksPerSecond = 50;
+  constexpr timespec kTick = {.tv_nsec = 1'000'000'000 / kTicksPerSecond};
+  bool was_ready = false;
+  for (uint64_t tick = 1; sigtimedwait(&signals, nullptr, &kTick) < 0; ++tick) {
+    ABSL_RETURN_IF_ERROR(frontend.backend.Tick());
+    if (const bool is_ready = frontend.is_ready(); is_ready != std::exchange(was_ready, is_ready)) {
+      SetHealth(server, is_ready);
+      Log(Severity::kInfo, is_ready ? "ready" : "not ready");
+    }
+    if (tick % kTicksPerSecond != 0) continue;
+    gatekeeper.Reload();
+    frontend.admission.DrainOldStreams();
+  }
   return absl::OkStatus();
 }
 
-// Loads the store, and then answers calls until one of `signals` comes.
-absl::Status Serve(const DaemonOptions& options, Store& store, Catalog& catalog, Backend& backend,
-                   grpc::Server& server, const sigset_t& signals) {
-  ABSL_RETURN_IF_ERROR(About(options.store, Load(store, catalog)));
-  absl::Status failure;
-  {
-    Writer writer(store, catalog, [&](absl::Status status) {
-      failure = std::move(status);
-      kill(getpid(), SIGTERM);
-    });
-    const std::jthread upkeep = StartUpkeep(catalog);
-    backend.writer = &writer;
-    SetReady(true, backend, server);
-    Log(Severity::kInfo, "ready");
-
-    int signal = 0;
-    sigwait(&signals, &signal);
-    Log(Severity::kInfo, "shutting down");
-    SetReady(false, backend, server);
-    // Without a deadline this would wait for ever for an idle stream.
-    server.Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(options.grace_seconds));
-    server.Wait();
-  }
-  return failure;
+// Ends the process if it is still there after `delay`. The store survives that as it does a crash.
+void ExitAfter(milliseconds delay, int status) {
+  std::thread([=] {
+    std::this_thread::sleep_for(delay);
+    Log(Severity::kWarning, "the grace period is over");
+    _exit(status);
+  }).detach();
 }
 
-}  // namespace
+// Finishes the work that has been accepted, as far as the grace period allows.
+void ShutDown(const Frontend& frontend, grpc::Server& server, milliseconds grace, int exit_status) {
+  Log(Severity::kInfo, "shutting down");
+  const milliseconds margin = std::min<milliseconds>(grace / 4, seconds(1));
+  ExitAfter(grace - margin / 4, exit_status);
+  SetHealth(server, false);
+  frontend.admission.Close();
+  frontend.backend.Close();
+  server.Shutdown(std::chrono::system_clock::now() + grace - margin);
+  server.Wait();
+}
 
-absl::Status RunDaemon(const DaemonOptions& options) {
+absl::Status Serve(const DaemonOptions& options, const WrapEngine& wrap_engine) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
 
   ABSL_ASSIGN_OR_RETURN(const Address address, ParseAddress("--listen", options.listen));
   ABSL_ASSIGN_OR_RETURN(const Address metrics_address,
                         ParseAddress("--metrics-listen", options.metrics_listen));
-  if (!address.IsLoopback() && !options.insecure) {
+  if (!address.IsLoopback() && !options.access.is_secure() && !options.insecure) {
     return absl::InvalidArgumentError(
         absl::StrCat("anyone who can reach ", options.listen,
-                     " could read and delete sketches; pass --insecure to allow that"));
+                     " could read and delete sketches; pass --tls-cert and --tls-key with --tokens "
+                     "or --tls-client-ca, or pass --insecure to allow that"));
   }
-  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, CreateEngine(options.device));
-  Log(Severity::kInfo, "chose a device",
-      {{"device", engine->traits().device}, {"description", engine->traits().description}});
-  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Store> store, OpenStore(options.store));
 
-  Catalog catalog(*engine, {.history = std::chrono::seconds(options.history_seconds)});
-  Metrics metrics(*engine, catalog);
+  Metrics metrics;
+  Admission admission(options.limits);
+  ABSL_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Gatekeeper> gatekeeper,
+      Gatekeeper::Create(options.access, options.shard,
+                         [&](absl::StatusCode code) { metrics.RecordRefusal(code); }));
   ThreadPool pool(std::max(2, AvailableCores()));
-  Batcher batcher(*engine, pool, [&](const BatchReport& report) { metrics.RecordBatch(report); });
-  Backend backend = {*engine, catalog, batcher, pool, metrics};
-  // Each feeds the other, so both must fall quiet before either is destroyed.
-  const absl::Cleanup drain = [&] {
-    batcher.Stop();
-    pool.Stop();
-  };
+  std::optional<Frontend> frontend;  // The backend's last jobs use it while that is destroyed.
+  ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Backend> backend,
+                        StartBackend(options, wrap_engine, pool, metrics));
+  frontend.emplace(*backend, admission, *gatekeeper, metrics, pool);
+  metrics.AddGauge("demilog_ready", "Whether the server takes calls.",
+                   [&] { return frontend->is_ready(); });
+  metrics.AddGauge("demilog_streams", "Open Search, Compare and AllPairs calls.",
+                   [&] { return admission.streams(); });
+  metrics.AddGauge("demilog_queued_bytes", "Memory counted for unanswered requests.",
+                   [&] { return admission.queued_bytes(); });
 
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<HttpEndpoint> http,
                         HttpEndpoint::Start(metrics_address.BareHost(), metrics_address.port,
                                             {.metrics = [&] { return metrics.Render(); },
-                                             .is_ready = [&] { return backend.is_ready.load(); }}));
-  const std::unique_ptr<grpc::Service> service = MakeService(backend);
+                                             .is_ready = [&] { return frontend->is_ready(); }}));
+  const std::unique_ptr<grpc::Service> service = MakeService(*frontend);
   int port = 0;
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<grpc::Server> server,
-                        Listen(address, *service, port));
-  SetReady(false, backend, *server);
+                        Listen(address, *frontend, *service, port));
+  SetHealth(*server, false);
   Log(Severity::kInfo, "listening",
       {{"address", address.WithPort(port)},
        {"metrics_address", metrics_address.WithPort(http->port())},
        {"version", DEMILOG_VERSION}});
-  return Serve(options, *store, catalog, backend, *server, signals);
+
+  absl::Status status = Supervise(*frontend, *gatekeeper, *server, signals);
+  if (!status.ok()) Log(Severity::kError, "the server cannot go on", {{"error", status.message()}});
+  ShutDown(*frontend, *server, seconds(options.grace_seconds), status.ok() ? 0 : 1);
+  return status;
+}
+
+}  // namespace
+
+int RunDaemon(int argc, char** argv, const WrapEngine& wrap_engine) try {
+  DaemonOptions options;
+  if (const std::optional<int> exit_status = ParseFlags(argc, argv, options)) return *exit_status;
+  CaptureLibraryLogs();
+  for (const int signal : {SIGPIPE, SIGXFSZ})
+    std::signal(signal, SIG_IGN);  // The write fails instead.
+  const bool is_copy = !options.backup_to.empty() || !options.restore_from.empty();
+  const absl::Status status = is_copy ? CopyStore(options) : Serve(options, wrap_engine);
+  if (!status.ok()) Log(Severity::kError, status.message());
+  return status.ok() ? 0 : 1;
+} catch (const std::exception& error) {
+  Log(Severity::kError, error.what());
+  return 1;
 }
 
 }  // namespace demilog::server

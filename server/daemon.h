@@ -1,24 +1,18 @@
 #pragma once
 
-#include <chrono>
-#include <string>
+#include <functional>
+#include <memory>
 
-#include "absl/status/status.h"
+#include "demilog/core/engine/engine.h"
 
 namespace demilog::server {
 
-struct DaemonOptions {
-  std::string listen = "127.0.0.1:50051";
-  std::string metrics_listen = "127.0.0.1:9464";
-  std::string store = "demilog.db";
-  std::string device = "auto";
-  int history_seconds = 300;
-  int grace_seconds = 10;
-  bool insecure = false;
-};
+// Lets a test put something between the server and its engine.
+using WrapEngine = std::function<std::unique_ptr<Engine>(std::unique_ptr<Engine>)>;
 
-// Serves until SIGINT or SIGTERM, or until the server can no longer be trusted. Call it before any
-// thread has been started, since it blocks those signals.
-absl::Status RunDaemon(const DaemonOptions& options);
+// All of demilogd. Serves until SIGINT or SIGTERM, or until the server can no longer be trusted,
+// and returns the exit status. Call it before any thread has been started, since it blocks those
+// signals.
+int RunDaemon(int argc, char** argv, const WrapEngine& wrap_engine = std::identity());
 
 }  // namespace demilog::server

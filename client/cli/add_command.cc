@@ -6,12 +6,31 @@
 #include "absl/strings/str_cat.h"
 #include "demilog/cli/commands.h"
 #include "demilog/cli/output.h"
+#include "demilog/cli/read_sets.h"
 #include "demilog/cli/requests.h"
 
 namespace demilog::cli {
 namespace {
 
-constexpr size_t kMaxBatchSketches = 10'000;
+template <class Sketches>
+v1::PutSketchesRequest PutRequest(const Options& options, const Target& target,
+                                  const Sketches& sketches) {
+  v1::PutSketchesRequest request;
+  request.set_collection(options.collection);
+  request.set_replace(options.replace);
+  for (const NamedSketch& sketch : sketches) {
+    v1::NewSketch& item = *request.add_sketches();
+    item.set_name(sketch.name);
+    item.mutable_labels()->insert(sketch.labels.begin(), sketch.labels.end());
+    ToProto(target.sketching.parameters, sketch.registers, item.mutable_sketch());
+  }
+  return request;
+}
+
+absl::Status WithAdvice(const absl::Status& status) {
+  if (!absl::IsAlreadyExists(status)) return status;
+  return absl::AlreadyExistsError(absl::StrCat(status.message(), " with --replace"));
+}
 
 // Sends batches one after another, which keeps ordinals in input order, and prepares the next while
 // the server stores the last.
@@ -67,17 +86,9 @@ class Adder {
     return client_.CreateCollection(request).status();
   }
 
-  v1::PutSketchesRequest MakeRequest(std::span<const InputSketch> sketches) const {
-    v1::PutSketchesRequest request;
-    request.set_collection(options_.collection);
-    request.set_replace(options_.replace);
-    for (const InputSketch& sketch : sketches) {
-      v1::NewSketch& item = *request.add_sketches();
-      item.set_name(sketch.name);
-      item.mutable_labels()->insert(sketch.labels.begin(), sketch.labels.end());
-      ToProto(inputs_.target().sketching.parameters, sketch.registers, item.mutable_sketch());
-    }
-    return request;
+  v1::PutSketchesRequest MakeRequest(std::span<const InputSketch> sketches) {
+    for (const InputSketch& sketch : sketches) warning_.BeforeStoring(sketch);
+    return PutRequest(options_, inputs_.target(), sketches);
   }
 
   absl::Status Put(const v1::PutSketchesRequest& request) {
@@ -97,10 +108,7 @@ class Adder {
       batch = batch.subspan(count);
       if (status.ok()) continue;
       if (!IsFaultOfInput(status)) return status;
-      if (absl::IsAlreadyExists(status)) {
-        status = absl::AlreadyExistsError(absl::StrCat(status.message(), " with --replace"));
-      }
-      inputs_.Refuse(file, status);
+      inputs_.Refuse(file, WithAdvice(status));
       refused = file;
     }
     return refused;
@@ -110,6 +118,7 @@ class Adder {
   const Options& options_;
   Inputs& inputs_;
   bool collection_exists_;
+  UnfilteredReadsWarning warning_;
   uint64_t stored_ = 0;
   uint64_t unchanged_ = 0;
 };
@@ -118,13 +127,21 @@ class Adder {
 
 absl::Status Add(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(Labels labels, ParseLabels(options.labels));
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   const absl::StatusOr<RemoteCollection> collection = Describe(client, options);
   if (!collection.ok() && !absl::IsNotFound(collection.status())) return collection.status();
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Inputs> inputs,
                         collection.ok() ? InputsFor(*collection, options)
                                         : InputsForNew(CollectionTitle(options), options));
   inputs->AddLabels(std::move(labels));
+  // A file may take several writes, so it is tried against the stored names before the first.
+  if (collection.ok() && collection->description.sketch_count() > 0 && !options.replace) {
+    inputs->CheckFilesWith([&, &target = inputs->target()](std::span<const NamedSketch> sketches) {
+      v1::PutSketchesRequest request = PutRequest(options, target, sketches);
+      request.set_validate_only(true);
+      return WithAdvice(client.PutSketches(request).status());
+    });
+  }
   Adder adder(client, options, *inputs, collection.ok());
   absl::Status status = adder.Run();
   adder.Report();

@@ -52,7 +52,7 @@ absl::Status Sketch(const Options& options) {
 }
 
 absl::Status Export(const Options& options) {
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Output> output, Output::Open(options.output));
   SketchFileWriter writer(*output, {collection.parameters});

@@ -72,9 +72,28 @@ absl::Status AddList(const std::string& list, std::vector<InputFile>& files) {
 
 }  // namespace
 
-absl::StatusOr<InputStream> InputFile::Take() {
-  std::optional<InputStream> kept = std::exchange(stream, std::nullopt);
-  return kept.has_value() ? *std::move(kept) : OpenInput(path);
+absl::StatusOr<InputStream> InputFile::Take(Progress* progress) {
+  const auto meter = [progress](size_t bytes) {
+    if (progress != nullptr) progress->Add(bytes);
+    return absl::OkStatus();
+  };
+  if (std::optional<InputStream> kept = std::exchange(stream, std::nullopt)) {
+    kept->Meter(meter);
+    return *std::move(kept);
+  }
+  ABSL_ASSIGN_OR_RETURN(InputStream file, InputStream::FromFile(path));
+  file.Meter(meter);
+  return Decompress(std::move(file));
+}
+
+uint64_t TotalBytes(const std::vector<InputFile>& files) {
+  uint64_t bytes = 0;
+  for (const InputFile& file : files) {
+    std::error_code error;
+    bytes += fs::file_size(file.path, error);
+    if (error || file.path == "-") return 0;
+  }
+  return bytes;
 }
 
 absl::StatusOr<std::vector<InputFile>> FindInputFiles(const InputOptions& options) {

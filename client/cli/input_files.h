@@ -6,6 +6,7 @@
 
 #include "absl/status/statusor.h"
 #include "demilog/cli/options.h"
+#include "demilog/cli/progress.h"
 #include "demilog/core/io/input_stream.h"
 
 namespace demilog::cli {
@@ -17,8 +18,12 @@ struct InputFile {
   std::string Title() const { return path == "-" ? "standard input" : path; }
 
   // Gives the stream, opening it if need be.
-  absl::StatusOr<InputStream> Take();
+  // `progress` gets the bytes that are read from disk.
+  absl::StatusOr<InputStream> Take(Progress* progress = nullptr);
 };
+
+// The bytes of all the files, or 0 if that cannot be told beforehand.
+uint64_t TotalBytes(const std::vector<InputFile>& files);
 
 // The files that the paths and lists name, in order. A folder gives its sequence files, at any
 // depth, sorted by path.

@@ -1,17 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <deque>
 #include <future>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "demilog/cli/input_files.h"
-#include "demilog/cli/spool.h"
-#include "demilog/cli/target.h"
-#include "demilog/core/util/thread_pool.h"
+#include "demilog/cli/input_reader.h"
 
 namespace demilog::cli {
 
@@ -26,10 +21,11 @@ class Inputs {
   Inputs(std::vector<InputFile> files, Target target, InputOptions options);
   ~Inputs();
 
-  const Target& target() const { return target_; }
+  const Target& target() const { return context_.target; }
 
-  // Gives every sketch these labels too.
-  void AddLabels(Labels labels) { extra_labels_ = std::move(labels); }
+  // These two come before the first batch. ReadingContext says what they do.
+  void AddLabels(Labels labels) { context_.extra_labels = std::move(labels); }
+  void CheckFilesWith(decltype(ReadingContext::check) check) { context_.check = std::move(check); }
 
   // Up to `most` sketches, which also fit in one request. None at the end, or after a bad file.
   std::vector<InputSketch> NextBatch(size_t most);
@@ -42,32 +38,22 @@ class Inputs {
   absl::Status Finish() const;
 
  private:
-  struct ReadFile {
-    Spool sketches;
-    absl::flat_hash_map<std::string, uint64_t> name_counts;
-    std::vector<std::string> notes;
-  };
-
+  std::string TitleOf(size_t input) const;
   std::optional<InputSketch> Next();
   absl::Status OpenNextFile();
-  absl::StatusOr<ReadFile> Read(InputFile& file) const;
-  absl::StatusOr<std::vector<EncodedSketch>> ReadRecords(SketchFileReader& reader) const;
-  absl::Status ReadSketchFile(InputStream& input, const InputFile& file, ReadFile& read) const;
-  absl::Status Keep(NamedSketch sketch, const InputFile& file, ReadFile& read) const;
 
   std::vector<InputFile> files_;
-  const Target target_;
-  const InputOptions options_;
-  Labels extra_labels_;
+  const size_t input_count_;  // With --name, all the files are one input.
+  ThreadPool pool_;
+  Progress progress_;
+  ReadingContext context_;
 
   size_t opened_files_ = 0;
-  std::deque<std::future<absl::StatusOr<ReadFile>>> ahead_;
+  std::deque<std::future<absl::StatusOr<ReadInput>>> ahead_;
   Spool current_;
   absl::flat_hash_map<std::string, size_t> file_by_name_;
   absl::Status stop_reason_;
   size_t refused_files_ = 0;
-  std::atomic<bool> is_abandoned_ = false;
-  mutable ThreadPool pool_;
 };
 
 }  // namespace demilog::cli

@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <exception>
 #include <map>
 #include <string>
@@ -10,6 +11,7 @@
 #include "demilog/cli/commands.h"
 #include "demilog/cli/output.h"
 #include "demilog/core/sketch/labels.h"
+#include "demilog/core/sketch/tally.h"
 #include "demilog/core/util/text.h"
 
 namespace demilog::cli {
@@ -23,6 +25,50 @@ std::string CheckFraction(const std::string& text) {
   double value = 0;
   if (absl::SimpleAtod(text, &value) && value >= 0 && value <= 1) return "";
   return absl::StrCat("it takes a fraction from 0 to 1, such as 0.95, not ", Quote(text));
+}
+
+std::string CheckMinCount(const std::string& text) {
+  uint32_t count = 0;
+  if (text == "auto" || (absl::SimpleAtoi(text, &count) && count >= 1 && count <= kMaxObservations))
+    return "";
+  return absl::StrCat("it takes auto or a number from 1 to ", kMaxObservations, ", not ",
+                      Quote(text));
+}
+
+void AddConnectionOptions(CLI::App& app, client::Options& connection) {
+  const auto add = [&](const char* flag, std::string& value, const char* type, const char* variable,
+                       const char* help) {
+    return app.add_option(flag, value, help)
+        ->type_name(type)
+        ->envname(variable)
+        ->group("CONNECTION");
+  };
+  Credentials& credentials = connection.credentials;
+  add("--server", connection.server, "HOST:PORT", "DEMILOG_SERVER", "The demilogd to use")
+      ->capture_default_str();
+  app.add_flag("--tls", credentials.tls, "Use TLS, trusting the system's authorities")
+      ->envname("DEMILOG_TLS")
+      ->group("CONNECTION");
+  add("--tls-ca", credentials.tls_ca, "FILE", "DEMILOG_TLS_CA",
+      "Use TLS, trusting these authorities");
+  add("--tls-cert", credentials.tls_cert, "FILE", "DEMILOG_TLS_CERT",
+      "Your certificate, for mutual TLS");
+  add("--tls-key", credentials.tls_key, "FILE", "DEMILOG_TLS_KEY", "Its private key");
+  add("--tls-server-name", credentials.tls_server_name, "NAME", "DEMILOG_TLS_SERVER_NAME",
+      "The name in the server's certificate [its address's]");
+  add("--token-file", credentials.token_file, "FILE", "DEMILOG_TOKEN_FILE",
+      "Holds your token [that in DEMILOG_TOKEN]");
+  // Not a flag, since other users can see a command line.
+  if (const char* token = secure_getenv("DEMILOG_TOKEN")) credentials.token = token;
+  const auto set_retry = [&connection](int seconds) {
+    connection.retry_time = std::chrono::seconds(seconds);
+    connection.waits_for_server = true;
+  };
+  app.add_option_function<int>(
+         "--retry-seconds", set_retry,
+         "How long to wait for an unavailable server [30, once it has answered]")
+      ->check(CLI::Range(0, 86400))
+      ->group("CONNECTION");
 }
 
 // Adds the arguments and flags of one command, each bound to its field of Options.
@@ -62,8 +108,16 @@ class Command {
         ->type_name("FILE");
     app_.add_flag("--assume-blacklist", inputs.assume_blacklist,
                   "Take sketch files as made with the right blacklist, whatever they say");
-    app_.add_flag("--per-record", inputs.per_record,
-                  "A sketch for each record, named by its header");
+    app_.add_option("--min-count", inputs.min_count,
+                    "Leave out k-mers seen fewer times, such as errors in reads")
+        ->type_name("N|auto")
+        ->check(CheckMinCount)
+        ->capture_default_str();
+    CLI::Option* per_record = app_.add_flag("--per-record", inputs.per_record,
+                                            "A sketch for each record, named by its header");
+    app_.add_option("--name", inputs.sample_name, "One sketch of all the inputs, with this name")
+        ->check(CheckName)
+        ->excludes(per_record);
     app_.option_defaults()->group("OPTIONS");
     return *this;
   }
@@ -192,10 +246,7 @@ int Main(int argc, char** argv) {
   Options options;
   CLI::App app("Sketches genomes, and finds the closest in a demilogd's collections.", "demilog");
   app.set_version_flag("--version", "demilog " DEMILOG_VERSION);
-  app.add_option("--server", options.server, "The demilogd to use")
-      ->type_name("HOST:PORT")
-      ->envname("DEMILOG_SERVER")
-      ->capture_default_str();
+  AddConnectionOptions(app, options.connection);
   app.fallthrough();
   app.require_subcommand(0, 1);
   const Runners runners = AddCommands(app, options);

@@ -41,7 +41,7 @@ absl::Status ListCollections(const client::Client& client) {
 }  // namespace
 
 absl::Status List(const Options& options) {
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   if (options.collection.empty()) return ListCollections(client);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
   static constexpr Column kColumns[] = {{"name"}, {"ordinal"}, {"size"}, {"labels"}};
@@ -61,7 +61,7 @@ absl::Status Remove(const Options& options) {
   const std::vector<std::string> names = Distinct(options.names);
   for (const std::string& name : names) request.add_deletions()->set_name(name);
   ABSL_ASSIGN_OR_RETURN(const auto response,
-                        client::Client({options.server}).DeleteSketches(request));
+                        client::Client(options.connection).DeleteSketches(request));
   for (int i = 0; i < response.results_size(); ++i) {
     if (!response.results(i).changed()) {
       Tell(absl::StrCat(CollectionTitle(options), " had no sketch named ", Quote(names.at(i))));
@@ -86,14 +86,14 @@ absl::Status Label(const Options& options) {
     update.mutable_remove()->Assign(options.unset_labels.begin(), options.unset_labels.end());
   }
   ABSL_ASSIGN_OR_RETURN(const auto response,
-                        client::Client({options.server}).UpdateLabels(request));
+                        client::Client(options.connection).UpdateLabels(request));
   const size_t changed = std::ranges::count_if(response.results(), &v1::WriteResult::changed);
   Tell(absl::StrCat("Changed the labels of ", CountSketches(changed)));
   return absl::OkStatus();
 }
 
 absl::Status Merge(const Options& options) {
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
   v1::MergeSketchesRequest request;
   request.set_collection(options.collection);
@@ -118,7 +118,7 @@ absl::Status Drop(const Options& options) {
   v1::DropCollectionRequest request;
   request.set_collection(options.collection);
   ABSL_ASSIGN_OR_RETURN(const auto response,
-                        client::Client({options.server}).DropCollection(request));
+                        client::Client(options.connection).DropCollection(request));
   if (!response.dropped()) return absl::NotFoundError("there is no " + CollectionTitle(options));
   Tell("Dropped " + CollectionTitle(options));
   return absl::OkStatus();
@@ -126,7 +126,7 @@ absl::Status Drop(const Options& options) {
 
 absl::Status ShowStatus(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const v1::GetStatusResponse status,
-                        client::Client({options.server}).GetStatus());
+                        client::Client(options.connection).GetStatus());
   static constexpr Column kColumns[] = {{"ready"},       {"version"},      {"device"},
                                         {"description"}, {"memory_bytes"}, {"revision"},
                                         {"collections"}, {"sketches"}};

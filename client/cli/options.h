@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "demilog/client/options.h"
+
 namespace demilog::cli {
 
 // The inputs of a command, and how to sketch them.
@@ -20,13 +22,15 @@ struct InputOptions {
   std::string ambiguous = "skip";
   std::string blacklist;
   bool assume_blacklist = false;
+  std::string min_count = "1";  // Or "auto".
   bool per_record = false;
+  std::string sample_name;  // If given, all the inputs are one sample.
   bool keep_going = false;
 };
 
 // Each command reads the fields that it has flags for.
 struct Options {
-  std::string server = "127.0.0.1:50051";
+  client::Options connection;
   std::string collection;
   InputOptions inputs;
   std::string output = "-";

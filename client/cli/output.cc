@@ -10,11 +10,15 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "demilog/cli/progress.h"
 #include "demilog/core/util/text.h"
 
 namespace demilog::cli {
 
-void Tell(std::string_view message) { std::fputs((ToPlainText(message) + "\n").c_str(), stderr); }
+void Tell(std::string_view message) {
+  const auto hidden = Progress::Hide();
+  std::fputs((ToPlainText(message) + "\n").c_str(), stderr);
+}
 
 std::string Count(uint64_t count, std::string_view one, std::string_view many) {
   return absl::StrCat(count, " ", count == 1 ? one : many);
@@ -48,7 +52,10 @@ Output::~Output() {
 }
 
 absl::Status Output::Write(std::string_view text) {
-  return gzfwrite(text.data(), 1, text.size(), file_) == text.size() ? absl::OkStatus() : Failure();
+  const auto hidden = is_terminal_ ? Progress::Hide() : std::unique_lock<std::mutex>();
+  const bool is_written = gzfwrite(text.data(), 1, text.size(), file_) == text.size() &&
+                          (!is_terminal_ || gzflush(file_, Z_SYNC_FLUSH) == Z_OK);
+  return is_written ? absl::OkStatus() : Failure();
 }
 
 absl::Status Output::Close() {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -8,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/cli/commands.h"
+#include "demilog/cli/read_sets.h"
 #include "demilog/cli/requests.h"
 #include "demilog/cli/table.h"
 
@@ -24,21 +24,23 @@ using Operands = google::protobuf::RepeatedPtrField<v1::Operand>;
 // Hands queries to the thread that sends requests, and their names to the one that reads responses.
 class QueryFeed {
  public:
-  // `stored` names go first. `inputs` may be null.
-  QueryFeed(std::span<const std::string> stored, Inputs* inputs)
-      : stored_(stored), inputs_(inputs) {}
+  // Stored queries go first. `inputs` may be null.
+  QueryFeed(const client::Client& client, const Options& options, Inputs* inputs)
+      : client_(client), options_(options), stored_(options.names), inputs_(inputs) {}
 
   // Says whether there were any left.
   bool Fill(size_t most, Operands& operands) {
     std::vector<Genome> queries;
     for (; !stored_.empty() && queries.size() < most; stored_ = stored_.subspan(1)) {
+      warning_.BeforeComparingStored(stored_.front(), client_, options_);
       operands.Add()->set_name(queries.emplace_back(stored_.front()).name);
     }
     if (queries.empty() && inputs_ != nullptr) {
       const Parameters& parameters = inputs_->target().sketching.parameters;
       for (const InputSketch& sketch : inputs_->NextBatch(most)) {
         queries.push_back({sketch.name, EstimateCardinality(sketch.registers, parameters)});
-        ToProto(parameters, sketch.registers, operands.Add()->mutable_sketch());
+        warning_.BeforeComparing(sketch, client_, options_);
+        ToProto(parameters, sketch, operands.Add()->mutable_sketch());
       }
     }
     const std::lock_guard lock(mutex_);
@@ -56,8 +58,11 @@ class QueryFeed {
   absl::Status Finish() const { return inputs_ != nullptr ? inputs_->Finish() : absl::OkStatus(); }
 
  private:
+  const client::Client& client_;
+  const Options& options_;
   std::span<const std::string> stored_;
   Inputs* inputs_;
+  UnfilteredReadsWarning warning_;
   std::mutex mutex_;
   std::deque<std::vector<Genome>> unanswered_;
 };
@@ -81,9 +86,11 @@ absl::Status PrintHits(const v1::SearchResponse& response, std::span<const Genom
     const Genome query = {queries[result.query_index()].name, result.query_size()};
     if (result.hits().empty()) Tell(absl::StrCat(query.name, ": no hit"));
     for (const v1::Hit& hit : result.hits()) {
-      ABSL_RETURN_IF_ERROR(
-          table.AddRow(PairRow(query, {hit.reference().name(), hit.reference().size()},
-                               FromProto(hit.counts()), FromProto(hit.estimates()))));
+      std::vector<std::string> row =
+          PairRow(query, {hit.reference().name(), hit.reference().size()}, FromProto(hit.counts()),
+                  FromProto(hit.estimates()));
+      row.push_back(hit.has_depth() ? absl::StrCat(hit.depth()) : "NA");
+      ABSL_RETURN_IF_ERROR(table.AddRow(std::move(row)));
     }
   }
   return absl::OkStatus();
@@ -108,12 +115,11 @@ class References {
 
   const std::vector<Genome>& genomes() const { return genomes_; }
 
-  // The sketch with the ordinal at `index` of a packed array.
-  const Genome& At(std::string_view packed_ordinals, size_t index) const {
-    uint64_t ordinal = 0;
-    std::memcpy(&ordinal, &packed_ordinals.at(index * sizeof(ordinal)), sizeof(ordinal));
-    return genomes_.at(std::ranges::lower_bound(ordinals_, ordinal) - ordinals_.begin());
+  size_t IndexOf(uint64_t ordinal) const {
+    return std::ranges::lower_bound(ordinals_, ordinal) - ordinals_.begin();
   }
+
+  const Genome& At(uint64_t ordinal) const { return genomes_.at(IndexOf(ordinal)); }
 
   absl::Status Print(const Genome& query, const Genome& reference, const pairwise_counts& counts,
                      Table& table) const {
@@ -155,20 +161,23 @@ absl::Status Search(const Options& options) {
   common.set_top_k(options.top);
   common.set_exclude_self(options.exclude_self);
 
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
+  common.mutable_read_at()->set_min_revision(collection.revision);
   std::unique_ptr<Inputs> inputs;
   if (options.wants_inputs()) {
     ABSL_ASSIGN_OR_RETURN(inputs, InputsFor(collection, options));
   }
-  QueryFeed feed(options.names, inputs.get());
+  QueryFeed feed(client, options, inputs.get());
   const auto next = [&] {
     v1::SearchRequest request = common;
     return feed.Fill(kQueriesPerRequest, *request.mutable_queries())
                ? std::optional(std::move(request))
                : std::nullopt;
   };
-  return Table::Print(PairColumns(), [&](Table& table) -> absl::Status {
+  std::vector<Column> columns(PairColumns().begin(), PairColumns().end());
+  columns.push_back({.name = "depth", .is_optional = true});
+  return Table::Print(columns, [&](Table& table) -> absl::Status {
     ABSL_RETURN_IF_ERROR(client.Search(next, [&](const v1::SearchResponse& response) {
       return PrintHits(response, feed.QueriesOf(response), table);
     }));
@@ -177,14 +186,14 @@ absl::Status Search(const Options& options) {
 }
 
 absl::Status Compare(const Options& options) {
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Inputs> inputs, InputsFor(collection, options));
   References references(collection, options);
   ABSL_RETURN_IF_ERROR(references.Fetch(client, options, collection.revision));
   const size_t columns = references.genomes().size();
 
-  QueryFeed feed({}, inputs.get());
+  QueryFeed feed(client, options, inputs.get());
   const auto next = [&] {
     v1::CompareRequest request;
     request.set_collection(options.collection);
@@ -216,21 +225,21 @@ absl::Status Compare(const Options& options) {
 
 absl::Status Pairs(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(auto request, RequestWithThresholds<v1::AllPairsRequest>(options));
-  const client::Client client({options.server});
+  const client::Client client(options.connection);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
   request.mutable_read_at()->set_exact_revision(collection.revision);
   References references(collection, options);
   ABSL_RETURN_IF_ERROR(references.Fetch(client, options, collection.revision));
+  UnfilteredReadsWarning().BeforePairing(client, options);
+  Progress progress("Pairing", references.genomes().size(), Progress::Unit::kSketches);
   return Table::Print(PairColumns(), [&](Table& table) {
     return client.AllPairs(request, [&](v1::AllPairsResponse& response) -> absl::Status {
-      ABSL_ASSIGN_OR_RETURN(const PackedCounts counts,
-                            FromProto(std::move(*response.mutable_counts()),
-                                      response.query_ordinals().size() / sizeof(uint64_t)));
-      for (size_t i = 0; i < counts.size(); ++i) {
-        ABSL_RETURN_IF_ERROR(references.Print(references.At(response.query_ordinals(), i),
-                                              references.At(response.reference_ordinals(), i),
-                                              counts.Get(i), table));
+      ABSL_ASSIGN_OR_RETURN(const std::vector<OrdinalPair> pairs, FromProto(std::move(response)));
+      for (const auto& [query, reference, counts] : pairs) {
+        ABSL_RETURN_IF_ERROR(
+            references.Print(references.At(query), references.At(reference), counts, table));
       }
+      if (!pairs.empty()) progress.Set(references.IndexOf(pairs.back().query));
       return absl::OkStatus();
     });
   });

@@ -37,19 +37,20 @@ std::FILE* OpenNamelessFile() {
 bool WriteArray(const auto& array, std::FILE* file) {
   const size_t size = array.size();
   return std::fwrite(&size, sizeof(size), 1, file) == 1 &&
-         std::fwrite(array.data(), sizeof(array[0]), size, file) == size;
+         (size == 0 || std::fwrite(array.data(), sizeof(array[0]), size, file) == size);
 }
 
 bool ReadArray(auto& array, std::FILE* file) {
   size_t size = 0;
   if (std::fread(&size, sizeof(size), 1, file) != 1) return false;
   array.resize(size);
-  return std::fread(array.data(), sizeof(array[0]), size, file) == size;
+  return size == 0 || std::fread(array.data(), sizeof(array[0]), size, file) == size;
 }
 
 // An empty key ends the labels.
 bool WriteSketch(const NamedSketch& sketch, std::FILE* file) {
-  bool ok = WriteArray(sketch.name, file) && WriteArray(sketch.registers, file);
+  bool ok = WriteArray(sketch.name, file) && WriteArray(sketch.registers, file) &&
+            WriteArray(sketch.observations, file);
   for (const auto& [key, value] : sketch.labels) {
     ok = ok && WriteArray(key, file) && WriteArray(value, file);
   }
@@ -57,7 +58,9 @@ bool WriteSketch(const NamedSketch& sketch, std::FILE* file) {
 }
 
 bool ReadSketch(NamedSketch& sketch, std::FILE* file) {
-  if (!ReadArray(sketch.name, file) || !ReadArray(sketch.registers, file)) return false;
+  if (!ReadArray(sketch.name, file) || !ReadArray(sketch.registers, file) ||
+      !ReadArray(sketch.observations, file))
+    return false;
   for (std::string key; ReadArray(key, file);) {
     if (key.empty()) return true;
     if (!ReadArray(sketch.labels[key], file)) break;

@@ -28,7 +28,7 @@ std::string Chance(double value) { return absl::StrFormat("%.6g", value < 1e-300
 }  // namespace
 
 Table::Table(std::span<const Column> columns, Output& output)
-    : columns_(columns), output_(output), widths_(columns.size()) {
+    : columns_(columns.begin(), columns.end()), output_(output), widths_(columns.size()) {
   std::vector<std::string>& header = rows_.emplace_back();
   for (const Column& column : columns) header.emplace_back(column.name);
 }
@@ -56,6 +56,12 @@ absl::Status Table::Flush() {
     for (const auto& cells : rows) absl::StrAppend(&text, absl::StrJoin(cells, "\t"), "\n");
     return output_.Write(text);
   }
+  for (size_t i = 0; i < columns_.size() && !has_flushed_; ++i) {
+    if (!columns_[i].is_optional) continue;
+    columns_[i].is_main &= std::any_of(rows.begin() + 1, rows.end(),
+                                       [&](const auto& cells) { return cells[i] != "NA"; });
+  }
+  has_flushed_ = true;
   for (const auto& cells : rows) {
     for (size_t i = 0; i < cells.size(); ++i)
       widths_[i] = std::max(widths_[i], CountCharacters(cells[i]));

@@ -13,7 +13,8 @@ namespace demilog::cli {
 
 struct Column {
   std::string_view name;
-  bool is_main = true;  // Whether a terminal shows it.
+  bool is_main = true;       // Whether a terminal shows it,
+  bool is_optional = false;  // and then perhaps only if the first rows have a value.
 };
 
 // Results on standard output: TSV with a header or, on a terminal, the main columns aligned.
@@ -32,11 +33,12 @@ class Table {
   absl::Status Flush();
   void AppendAligned(const std::vector<std::string>& cells, std::string& text) const;
 
-  std::span<const Column> columns_;
+  std::vector<Column> columns_;
   Output& output_;
   std::vector<std::vector<std::string>> rows_;
   std::vector<size_t> widths_;
   bool has_rows_ = false;
+  bool has_flushed_ = false;
 };
 
 // One side of a pair. Its size is in k-mers.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/core/io/decompress.h"
 #include "demilog/core/util/text.h"
@@ -47,8 +48,12 @@ absl::StatusOr<SequenceOptions> WithOptions(Parameters parameters, Blacklist bla
     blacklist = *std::move(read);
   }
   parameters.blacklist_digest = blacklist.digest();
-  return SequenceOptions{std::move(parameters), std::move(blacklist),
-                         options.ambiguous == "bbtools" ? WindowRule::kBbtools : WindowRule::kSkip};
+  uint32_t min_count = 0;
+  const bool is_auto = !absl::SimpleAtoi(options.min_count, &min_count);
+  return SequenceOptions{std::move(parameters),
+                         std::move(blacklist),
+                         options.ambiguous == "bbtools" ? WindowRule::kBbtools : WindowRule::kSkip,
+                         {.min_count = is_auto ? std::nullopt : std::optional(min_count)}};
 }
 
 }  // namespace

@@ -6,14 +6,11 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "demilog/client/options.h"
 #include "demilog/proto/convert.h"
 #include "demilog/v1/service.pb.h"
 
 namespace demilog::client {
-
-struct Options {
-  std::string server = "127.0.0.1:50051";  // HOST:PORT, or any gRPC target.
-};
 
 // Gives the next request of a stream, or nothing at the end.
 template <class Request>
@@ -23,8 +20,14 @@ using Source = std::function<absl::StatusOr<std::optional<Request>>()>;
 template <class Response>
 using Sink = std::function<absl::Status(Response&)>;
 
-// One connection to a server. Thread-safe. Every call waits for its answer.
-// proto/demilog/v1/service.proto says what the calls do.
+class Connection;
+
+// One connection to a server, or to each replica that its name stands for. Thread-safe. Every call
+// waits for its answer. proto/demilog/v1/service.proto says what the calls do.
+//
+// While the server is unavailable, a call reconnects and sends again what is unanswered. The caller
+// gets each answer exactly once. One that breaks off when part of it has been delivered (AllPairs,
+// pages, or over 64 MiB for one request) goes on at its revision, or gives ABORTED if that is gone.
 class Client {
  public:
   // Connects at the first call.
@@ -40,6 +43,10 @@ class Client {
   absl::Status AllPairs(const v1::AllPairsRequest& request,
                         const Sink<v1::AllPairsResponse>& responses) const;
   absl::StatusOr<v1::SearchResponse> SearchOnce(const v1::SearchRequest& request) const;
+
+  // Bytes that have been sent are not kept, so this call is not made again.
+  absl::StatusOr<v1::SketchSequencesResponse> SketchSequences(
+      const Source<v1::SketchSequencesRequest>& pieces) const;
 
   // These go through every page.
   absl::Status ListCollections(const Sink<v1::ListCollectionsResponse>& pages) const;
@@ -63,8 +70,6 @@ class Client {
   absl::StatusOr<v1::GetStatusResponse> GetStatus() const;
 
  private:
-  class Connection;
-
   std::shared_ptr<Connection> connection_;
 };
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "demilog/core/engine/ranking.h"
 #include "demilog/core/engine/snapshot.h"
 #include "demilog/core/sketch/packed_counts.h"
+#include "demilog/core/sketch/tally.h"
 
 namespace demilog {
 
@@ -63,8 +65,14 @@ struct EngineTraits {
 };
 
 struct EngineUsage {
+  // Counts memory that is about to be allocated. ResourceExhausted if it would pass the limit.
+  absl::Status Take(size_t bytes);
+  void GiveBack(size_t bytes) { memory_bytes -= static_cast<int64_t>(bytes); }
+
   std::atomic<int64_t> memory_bytes = 0;  // Rows, indexes and scratch.
   std::atomic<int64_t> kernel_nanoseconds = 0;
+  uint64_t memory_limit = UINT64_MAX;  // These two are fixed once the engine has started.
+  uint64_t scratch_bytes = 0;
 };
 
 // Compares sketches. All engines give the same results, in the same order.
@@ -91,9 +99,18 @@ class Engine {
   virtual absl::StatusOr<PackedCounts> CompareMatrix(const Snapshot& snapshot,
                                                      std::span<const Operand> queries,
                                                      std::span<const Operand> references) = 0;
+
+  // Observes every window of `codes` (see scoring.h). By default, on the calling thread.
+  virtual absl::Status Sketch(std::span<const uint8_t> codes, const Scoring& scoring,
+                              const Blacklist& blacklist, Tally& tally);
+
+  // An error once the device has failed for good, which only a new process can mend.
+  virtual absl::Status CheckHealth() { return absl::OkStatus(); }
 };
 
 // `device` is "cpu", "cuda", "cuda:N", or "auto" for the first GPU if it works and else the CPU.
-absl::StatusOr<std::unique_ptr<Engine>> CreateEngine(std::string_view device);
+// It takes at most `memory_limit` bytes: by default, most of what the device has.
+absl::StatusOr<std::unique_ptr<Engine>> CreateEngine(
+    std::string_view device, std::optional<uint64_t> memory_limit = std::nullopt);
 
 }  // namespace demilog

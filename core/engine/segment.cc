@@ -16,7 +16,8 @@ Segment::Segment(const SegmentShape& shape)
       tags_(shape.tags) {}
 
 bool Segment::HasRoomFor(const RowInfo& info) const {
-  return size_ < shape_.rows && changed_tags_.end + info.labels.size() <= shape_.tags;
+  return !is_closed_ && size_ < shape_.rows &&
+         changed_tags_.end + info.labels.size() <= shape_.tags;
 }
 
 uint32_t Segment::CountRemovedBy(Revision revision) const {

@@ -46,6 +46,7 @@ class Segment {
   // For the writer. Readers take the number of rows from their snapshot.
   uint32_t size() const { return size_; }
   bool HasRoomFor(const RowInfo& info) const;
+  void Close() { is_closed_ = true; }  // It then has room for nothing.
   uint32_t CountRemovedBy(Revision revision) const;
   void Describe(std::shared_ptr<const RowInfo> info, Revision added, Revision removed);
   void Remove(uint32_t row, Revision revision);
@@ -83,6 +84,7 @@ class Segment {
   std::vector<Tag> tags_;
 
   uint32_t size_ = 0;
+  bool is_closed_ = false;
   std::vector<Revision> removals_;
   Range changed_rows_;
   Range changed_tags_;  // Ends where the used tags do.

@@ -125,16 +125,48 @@ absl::StatusOr<std::vector<Removal>> SketchTable::Remove(std::span<const Removal
   return applied;
 }
 
-absl::StatusOr<bool> SketchTable::Maintain(Revision horizon) {
-  const std::optional<Rebuild> plan = PlanRebuild(horizon);
+absl::StatusOr<bool> SketchTable::Maintain(Revision horizon, bool is_thorough) {
+  const std::lock_guard lock(maintain_mutex_);
+  const std::optional<Rebuild> plan = PlanRebuild(horizon, is_thorough);
   if (!plan.has_value()) return false;
   ABSL_ASSIGN_OR_RETURN(std::shared_ptr<Segment> rebuilt, CopyRows(*plan));
   ABSL_RETURN_IF_ERROR(Install(*plan, std::move(rebuilt)));
   return true;
 }
 
-std::optional<SketchTable::Rebuild> SketchTable::PlanRebuild(Revision horizon) const {
+Footprint SketchTable::FootprintAfter(const Growth& growth) const {
   const std::lock_guard lock(write_mutex_);
+  Growth all = growth;
+  uint64_t indexes = 0;
+  uint64_t unindexed_rows = growth.rows;
+  for (const std::shared_ptr<Segment>& segment : segments_) {
+    all.rows += segment->size();
+    all.tags += segment->shape().tags;
+    segment->has_index() ? ++indexes : unindexed_rows += segment->size();
+  }
+  if (all.rows == 0) return {};
+  const uint64_t rows_per_index = std::max(1U, segment_rows_ - tail_rows_);
+  const bool wants_index = all.rows >= tail_rows_;
+  if (wants_index) indexes += (unindexed_rows + rows_per_index - 1) / rows_per_index;
+
+  const uint64_t column_bytes = sizeof(uint16_t) * buckets_;
+  const uint64_t tail_row_bytes = column_bytes + sizeof(RowFacts) + sizeof(Tag) * kTagsPerTailRow;
+  const uint64_t indexed_row_bytes = 2 * column_bytes + sizeof(RowFacts);
+  const uint64_t index_bytes = column_bytes * (kSlots + 8);  // Its postings are padded.
+  const uint64_t empty_tail_rows =
+      std::min<uint64_t>(std::max<uint64_t>(all.rows, kMinTailRows), tail_rows_);
+  const uint64_t tag_bytes = sizeof(Tag) * all.tags;
+  return {.held = all.rows * indexed_row_bytes + tag_bytes + indexes * index_bytes +
+                  empty_tail_rows * tail_row_bytes,
+          .rebuild = std::min<uint64_t>(all.rows, segment_rows_) * indexed_row_bytes + tag_bytes +
+                     (wants_index ? index_bytes : 0)};
+}
+
+std::optional<SketchTable::Rebuild> SketchTable::PlanRebuild(Revision horizon, bool is_thorough) {
+  const std::lock_guard lock(write_mutex_);
+  if (is_thorough && !segments_.empty() && segments_.back()->CountRemovedBy(horizon) > 0) {
+    segments_.back()->Close();
+  }
   std::span closed = segments_;
   if (!closed.empty() && closed.back()->HasRoomFor({})) closed = closed.first(closed.size() - 1);
   size_t closed_rows = 0;
@@ -156,7 +188,8 @@ std::optional<SketchTable::Rebuild> SketchTable::PlanRebuild(Revision horizon) c
       kept += more;
     }
     run = rest.first(length);
-    const bool is_sparse = kept * 4 <= size_t{run[0]->size()} * 3;
+    const bool is_sparse =
+        is_thorough ? kept < run[0]->size() : kept * 4 <= size_t{run[0]->size()} * 3;
     if (length > 1 || is_sparse || (plan.wants_index && !run[0]->has_index())) break;
   }
 

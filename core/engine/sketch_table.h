@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "demilog/core/engine/engine.h"
+#include "demilog/core/engine/footprint.h"
 #include "demilog/core/engine/index_layout.h"
 
 namespace demilog {
@@ -31,8 +32,8 @@ struct Removal {
 // The sketches of one collection, in an engine's memory: indexed segments, and then a short tail
 // that takes new rows and is scanned.
 //
-// Thread-safe, except that one thread at a time may call Maintain. Readers never wait for the
-// device on a writer's account. After a failed Append or Remove the table must be discarded.
+// Thread-safe. Readers never wait for the device on a writer's account. After a failed Append or
+// Remove the table must be discarded.
 class SketchTable {
  public:
   // A segment holds at most `segment_rows`, and the tail a sixteenth of that.
@@ -53,13 +54,16 @@ class SketchTable {
   // Does one step of upkeep, if any is due, and says whether it did: rebuilds a run of segments as
   // one indexed segment, without the rows removed at or before `horizon`. That seals full tails,
   // and compacts. Reads and writes go on meanwhile.
-  absl::StatusOr<bool> Maintain(Revision horizon);
+  // It leaves up to a quarter of a segment's rows dead, unless it `is_thorough`.
+  absl::StatusOr<bool> Maintain(Revision horizon, bool is_thorough = false);
+
+  Footprint FootprintAfter(const Growth& growth) const;
 
  private:
   struct Rebuild;
 
   absl::Status StartTail(size_t rows_waiting, const RowInfo& next);
-  std::optional<Rebuild> PlanRebuild(Revision horizon) const;
+  std::optional<Rebuild> PlanRebuild(Revision horizon, bool is_thorough);
   absl::StatusOr<std::shared_ptr<Segment>> CopyRows(const Rebuild& plan) const;
   absl::Status Install(const Rebuild& plan, std::shared_ptr<Segment> rebuilt);
   std::shared_ptr<const Snapshot> MakeSnapshot() const;
@@ -68,6 +72,8 @@ class SketchTable {
   const uint32_t buckets_;
   const uint32_t segment_rows_;
   const uint32_t tail_rows_;
+
+  std::mutex maintain_mutex_;  // Taken first.
 
   mutable std::mutex write_mutex_;  // Guards the next three, and the segments' writer side.
   std::vector<std::shared_ptr<Segment>> segments_;

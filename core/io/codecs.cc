@@ -4,6 +4,7 @@
 #include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <cstring>
 
@@ -65,10 +66,16 @@ class XzDecoder final : public Decoder {
   XzDecoder() : is_ready_(lzma_stream_decoder(&stream_, UINT64_MAX, 0) == LZMA_OK) {}
   ~XzDecoder() override { lzma_end(&stream_); }
 
+  void LimitWindow(int bits) override {
+    constexpr uint64_t kOverhead = 1 << 20;
+    lzma_memlimit_set(&stream_, (uint64_t{1} << bits) + kOverhead);
+  }
+
   State Decode(std::string_view& input, std::span<char>& output) override {
     if (!is_ready_) return State::kCorrupt;
     const int result =
         Advance(stream_, input, output, [](lzma_stream* s) { return lzma_code(s, LZMA_RUN); });
+    if (result == LZMA_MEMLIMIT_ERROR) return State::kWindowTooLarge;
     return StateOf(result == LZMA_STREAM_END, result == LZMA_OK || result == LZMA_BUF_ERROR);
   }
 
@@ -79,9 +86,11 @@ class XzDecoder final : public Decoder {
 
 class ZstdDecoder final : public Decoder {
  public:
-  // Collections of genomes are often packed with --long=31, past the default window.
-  ZstdDecoder() { ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, 31); }
   ~ZstdDecoder() override { ZSTD_freeDCtx(context_); }
+
+  void LimitWindow(int bits) override {
+    ZSTD_DCtx_setParameter(context_, ZSTD_d_windowLogMax, bits);
+  }
 
   State Decode(std::string_view& input, std::span<char>& output) override {
     ZSTD_inBuffer in = {.src = input.data(), .size = input.size(), .pos = 0};
@@ -89,6 +98,9 @@ class ZstdDecoder final : public Decoder {
     const size_t result = ZSTD_decompressStream(context_, &out, &in);
     input.remove_prefix(in.pos);
     output = output.subspan(out.pos);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+      return State::kWindowTooLarge;
+    }
     return StateOf(result == 0, ZSTD_isError(result) == 0);
   }
 

@@ -6,6 +6,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/core/io/codecs.h"
+#include "demilog/core/util/memory.h"
 
 namespace demilog {
 namespace {
@@ -26,7 +27,8 @@ bool IsBgzfDataBlock(std::string_view member) {
 
 class Decompressor final : public ByteSource {
  public:
-  explicit Decompressor(InputStream compressed) : compressed_(std::move(compressed)) {}
+  Decompressor(InputStream compressed, int max_window_bits)
+      : compressed_(std::move(compressed)), max_window_bits_(max_window_bits) {}
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
     std::span<char> room = buffer;
@@ -40,6 +42,11 @@ class Decompressor final : public ByteSource {
       const Decoder::State state = decoder_->Decode(input, room);
       compressed_.Skip(available - input.size());
       if (state == Decoder::State::kCorrupt) return Damaged("corrupt");
+      if (state == Decoder::State::kWindowTooLarge) {
+        return absl::InvalidArgumentError(absl::StrCat(
+            "the ", format_, " data needs a window above the limit of ",
+            FormatBytes(uint64_t{1} << max_window_bits_), "; compress it at a lower level"));
+      }
       if (state == Decoder::State::kFinished) {
         decoder_ = nullptr;
       } else if (available == 0 && room.size() == buffer.size()) {
@@ -62,6 +69,7 @@ class Decompressor final : public ByteSource {
     if (codec == nullptr) return Damaged("truncated or corrupt after its last whole member");
     format_ = codec->name;
     decoder_ = codec->make_decoder();
+    decoder_->LimitWindow(max_window_bits_);
     expects_more_ = IsBgzfDataBlock(bytes);
     return absl::OkStatus();
   }
@@ -72,6 +80,7 @@ class Decompressor final : public ByteSource {
   }
 
   InputStream compressed_;
+  int max_window_bits_;
   std::unique_ptr<Decoder> decoder_;
   std::string_view format_;
   bool expects_more_ = false;
@@ -79,11 +88,11 @@ class Decompressor final : public ByteSource {
 
 }  // namespace
 
-absl::StatusOr<InputStream> Decompress(InputStream stream) {
+absl::StatusOr<InputStream> Decompress(InputStream stream, int max_window_bits) {
   for (int layer = 0; layer < kMaxLayers; ++layer) {
     ABSL_ASSIGN_OR_RETURN(const std::string_view start, stream.Peek(kHeaderBytes));
     if (FindCodec(start) == nullptr) break;
-    stream = InputStream(std::make_unique<Decompressor>(std::move(stream)));
+    stream = InputStream(std::make_unique<Decompressor>(std::move(stream), max_window_bits));
   }
   return stream;
 }

@@ -76,6 +76,7 @@ absl::StatusOr<std::string_view> InputStream::Peek(size_t count) {
     end_ -= std::exchange(begin_, 0);
     if (buffer_.size() < 2 * count) buffer_.resize(4 * count);
     ABSL_ASSIGN_OR_RETURN(const size_t added, source_->Read(std::span(buffer_).subspan(end_)));
+    if (meter_) ABSL_RETURN_IF_ERROR(meter_(added));
     end_ += added;
     exhausted_ = added == 0;
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -31,6 +33,9 @@ class InputStream {
   static absl::StatusOr<InputStream> FromFile(const std::string& path);
   static InputStream FromString(std::string bytes);
 
+  // Calls `meter` with the size of each later read from the source. Its error becomes the read's.
+  void Meter(std::function<absl::Status(size_t)> meter) { meter_ = std::move(meter); }
+
   // The unread bytes at hand: at least `count`, unless the stream ends first.
   absl::StatusOr<std::string_view> Peek(size_t count = 1);
   void Skip(size_t count) { begin_ += count; }
@@ -43,6 +48,7 @@ class InputStream {
 
  private:
   std::unique_ptr<ByteSource> source_;
+  std::function<absl::Status(size_t)> meter_;
   std::vector<char> buffer_;
   size_t begin_ = 0;
   size_t end_ = 0;

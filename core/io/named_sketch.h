@@ -3,7 +3,7 @@
 #include <string>
 
 #include "demilog/core/sketch/labels.h"
-#include "demilog/core/sketch/registers.h"
+#include "demilog/core/sketch/tally.h"
 
 namespace demilog {
 
@@ -12,6 +12,9 @@ struct NamedSketch {
   std::string name;
   Labels labels;
   Registers registers;
+  Observations observations;  // Only for the sequence of a read set.
+
+  bool operator==(const NamedSketch&) const = default;
 };
 
 }  // namespace demilog

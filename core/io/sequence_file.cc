@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "demilog/core/sketch/kmer_filter.h"
-#include "demilog/core/sketch/sketcher.h"
 #include "demilog/core/util/text.h"
 
 namespace demilog {
@@ -51,8 +50,7 @@ absl::Status RootCause(absl::Status parse_error, InputStream& input) {
   return parse_error;
 }
 
-absl::Status Parse(InputStream& input, WindowRule rule, SequenceSink& sink) {
-  SequenceParser parser(rule, sink);
+absl::Status Parse(InputStream& input, SequenceParser& parser) {
   while (true) {
     ABSL_ASSIGN_OR_RETURN(const std::string_view bytes, input.Peek());
     if (bytes.empty()) return parser.Finish();
@@ -68,70 +66,6 @@ std::string FormatGc(const Composition& letters) {
   const float fraction = static_cast<float>(letters.gc) / static_cast<float>(letters.unambiguous);
   return absl::StrFormat("%.4f", std::floor(static_cast<double>(fraction) * 1e4 + 0.5) / 1e4);
 }
-
-// Sketches all that it receives together.
-class WholeSink final : public SequenceSink {
- public:
-  explicit WholeSink(const SequenceOptions& options)
-      : sketcher_(options.parameters, options.blacklist) {}
-
-  absl::Status BeginRecord(std::string_view /*header*/) override {
-    ++records_;
-    return absl::OkStatus();
-  }
-
-  absl::Status AddSequence(std::span<const uint8_t> codes, const Composition& letters) override {
-    sketcher_.Add(codes);
-    letters_.bases += letters.bases;
-    letters_.unambiguous += letters.unambiguous;
-    letters_.gc += letters.gc;
-    return absl::OkStatus();
-  }
-
-  NamedSketch Finish() && {
-    NamedSketch sketch = {.registers = std::move(sketcher_).Finish()};
-    if (letters_.bases > 0) sketch.labels["bases"] = absl::StrCat(letters_.bases);
-    sketch.labels["contigs"] = absl::StrCat(records_);
-    if (letters_.unambiguous > 0) sketch.labels["gc"] = FormatGc(letters_);
-    return sketch;
-  }
-
- private:
-  Sketcher sketcher_;
-  Composition letters_;
-  uint64_t records_ = 0;
-};
-
-class PerRecordSink final : public SequenceSink {
- public:
-  PerRecordSink(const SequenceOptions& options,
-                const std::function<absl::Status(NamedSketch)>& consume)
-      : options_(options), consume_(consume) {}
-
-  absl::Status BeginRecord(std::string_view header) override {
-    ABSL_RETURN_IF_ERROR(FinishRecord());
-    name_ = ToPlainText(absl::StripAsciiWhitespace(header));
-    record_ = std::make_unique<WholeSink>(options_);
-    return record_->BeginRecord(header);
-  }
-
-  absl::Status AddSequence(std::span<const uint8_t> codes, const Composition& letters) override {
-    return record_->AddSequence(codes, letters);
-  }
-
-  absl::Status FinishRecord() {
-    if (record_ == nullptr) return absl::OkStatus();
-    NamedSketch sketch = std::move(*record_).Finish();
-    sketch.name = name_;
-    return consume_(std::move(sketch));
-  }
-
- private:
-  const SequenceOptions& options_;
-  const std::function<absl::Status(NamedSketch)>& consume_;
-  std::string name_;
-  std::unique_ptr<WholeSink> record_;
-};
 
 class BlacklistSink final : public SequenceSink {
  public:
@@ -152,27 +86,105 @@ class BlacklistSink final : public SequenceSink {
 
 }  // namespace
 
-absl::StatusOr<NamedSketch> SketchSequences(InputStream& input, const SequenceOptions& options) {
-  WholeSink sink(options);
-  ABSL_RETURN_IF_ERROR(Parse(input, options.window_rule, sink));
-  NamedSketch sketch = std::move(sink).Finish();
-  if (std::ranges::max(sketch.registers) == 0) {
-    return absl::InvalidArgumentError(absl::StrCat("the sketch would be empty: no record has ",
-                                                   options.parameters.k, " usable bases in a row"));
+SampleSketcher::SampleSketcher(const SequenceOptions& options)
+    : options_(options),
+      sketcher_(options.parameters, options.blacklist, options.sketcher),
+      is_read_set_(options.sketcher.min_count != 1) {}
+
+absl::Status SampleSketcher::Read(InputStream& input) {
+  SequenceParser parser(options_.window_rule, *this);
+  ABSL_RETURN_IF_ERROR(Parse(input, parser));
+  is_read_set_ |= parser.is_fastq();
+  return absl::OkStatus();
+}
+
+absl::Status SampleSketcher::BeginRecord(std::string_view /*header*/) {
+  ++records_;
+  return absl::OkStatus();
+}
+
+absl::Status SampleSketcher::AddSequence(std::span<const uint8_t> codes,
+                                         const Composition& letters) {
+  sketcher_.Add(codes);
+  letters_.bases += letters.bases;
+  letters_.unambiguous += letters.unambiguous;
+  letters_.gc += letters.gc;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<NamedSketch> SampleSketcher::Finish() && {
+  const int k = options_.parameters.k;
+  ABSL_ASSIGN_OR_RETURN(NamedSketch sketch, std::move(*this).FinishEvenIfEmpty());
+  if (std::ranges::max(sketch.registers) != 0) return sketch;
+  const auto min_count = sketch.labels.find(kMinCountLabel);
+  return absl::InvalidArgumentError(
+      min_count == sketch.labels.end() || min_count->second == "1"
+          ? absl::StrCat("the sketch would be empty: no record has ", k, " usable bases in a row")
+          : absl::StrCat("the sketch would be empty: no k-mer is seen ", min_count->second,
+                         " times"));
+}
+
+absl::StatusOr<NamedSketch> SampleSketcher::FinishEvenIfEmpty() && {
+  ABSL_ASSIGN_OR_RETURN(Sketcher::Result result, std::move(sketcher_).FinishTally());
+  NamedSketch sketch = {.registers = std::move(result.tally.registers)};
+  if (letters_.bases > 0) sketch.labels["bases"] = absl::StrCat(letters_.bases);
+  sketch.labels["contigs"] = absl::StrCat(records_);
+  if (letters_.unambiguous > 0) sketch.labels["gc"] = FormatGc(letters_);
+  if (is_read_set_) {
+    sketch.labels.emplace(kMinCountLabel, absl::StrCat(result.min_count));
+    sketch.observations = std::move(result.tally.observations);
   }
   return sketch;
+}
+
+class PerRecordSink final : public SequenceSink {
+ public:
+  PerRecordSink(const SequenceOptions& options,
+                const std::function<absl::Status(NamedSketch)>& consume)
+      : options_(options), consume_(consume) {}
+
+  absl::Status BeginRecord(std::string_view header) override {
+    ABSL_RETURN_IF_ERROR(FinishRecord());
+    name_ = ToPlainText(absl::StripAsciiWhitespace(header));
+    return record_.emplace(options_).BeginRecord(header);
+  }
+
+  absl::Status AddSequence(std::span<const uint8_t> codes, const Composition& letters) override {
+    return record_->AddSequence(codes, letters);
+  }
+
+  absl::Status FinishRecord() {
+    if (!record_.has_value()) return absl::OkStatus();
+    ABSL_ASSIGN_OR_RETURN(NamedSketch sketch, std::move(*record_).FinishEvenIfEmpty());
+    sketch.name = name_;
+    return consume_(std::move(sketch));
+  }
+
+ private:
+  const SequenceOptions& options_;
+  const std::function<absl::Status(NamedSketch)>& consume_;
+  std::string name_;
+  std::optional<SampleSketcher> record_;
+};
+
+absl::StatusOr<NamedSketch> SketchSequences(InputStream& input, const SequenceOptions& options) {
+  SampleSketcher sample(options);
+  ABSL_RETURN_IF_ERROR(sample.Read(input));
+  return std::move(sample).Finish();
 }
 
 absl::Status SketchEachRecord(InputStream& input, const SequenceOptions& options,
                               const std::function<absl::Status(NamedSketch)>& consume) {
   PerRecordSink sink(options, consume);
-  ABSL_RETURN_IF_ERROR(Parse(input, options.window_rule, sink));
+  SequenceParser parser(options.window_rule, sink);
+  ABSL_RETURN_IF_ERROR(Parse(input, parser));
   return sink.FinishRecord();
 }
 
 absl::StatusOr<Blacklist> ReadBlacklist(InputStream& input, int k) {
   BlacklistSink sink;
-  ABSL_RETURN_IF_ERROR(Parse(input, WindowRule::kSkip, sink));
+  SequenceParser parser(WindowRule::kSkip, sink);
+  ABSL_RETURN_IF_ERROR(Parse(input, parser));
   std::vector<uint64_t> kmers = FilterKmers(std::move(sink.codes), {.k = k}, UINT64_MAX);
   if (kmers.empty()) {
     return absl::InvalidArgumentError(

@@ -10,7 +10,7 @@
 #include "demilog/core/io/named_sketch.h"
 #include "demilog/core/io/sequence_parser.h"
 #include "demilog/core/sketch/blacklist.h"
-#include "demilog/core/sketch/parameters.h"
+#include "demilog/core/sketch/sketcher.h"
 
 namespace demilog {
 
@@ -18,10 +18,39 @@ struct SequenceOptions {
   Parameters parameters;
   Blacklist blacklist;
   WindowRule window_rule = WindowRule::kSkip;
+  SketcherOptions sketcher;
+};
+
+// The label of a read set's sketch, which is that of FASTQ or of anything with a min_count other
+// than 1. It holds the min_count that applied.
+inline constexpr std::string_view kMinCountLabel = "min_count";
+
+// Sketches any number of files as one sample. `options` must outlive it.
+class SampleSketcher final : private SequenceSink {
+ public:
+  explicit SampleSketcher(const SequenceOptions& options);
+
+  absl::Status Read(InputStream& input);
+
+  // As SketchSequences.
+  absl::StatusOr<NamedSketch> Finish() &&;
+
+ private:
+  friend class PerRecordSink;
+
+  absl::Status BeginRecord(std::string_view header) override;
+  absl::Status AddSequence(std::span<const uint8_t> codes, const Composition& letters) override;
+  absl::StatusOr<NamedSketch> FinishEvenIfEmpty() &&;
+
+  const SequenceOptions& options_;
+  Sketcher sketcher_;
+  Composition letters_;
+  uint64_t records_ = 0;
+  bool is_read_set_;
 };
 
 // One sketch of all the records, with no name. Its labels are `bases`, `contigs` and `gc`, as
-// BBTools gives them. A sketch that would be empty is an error.
+// BBTools gives them, and kMinCountLabel. A sketch that would be empty is an error.
 absl::StatusOr<NamedSketch> SketchSequences(InputStream& input, const SequenceOptions& options);
 
 // Calls `consume` with a sketch of each record, named by its header. Some may be empty.

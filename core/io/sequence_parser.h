@@ -45,6 +45,8 @@ class SequenceParser {
   absl::Status Feed(std::string_view bytes);
   absl::Status Finish();
 
+  bool is_fastq() const { return header_mark_ == '@'; }
+
  private:
   // What the present line is. At the start of a line: what it is, unless its first byte says no.
   enum class Line : uint8_t { kBetweenRecords, kHeader, kSequence, kPlus, kQuality };

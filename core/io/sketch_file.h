@@ -17,6 +17,8 @@ namespace demilog {
 struct SketchFileHeader {
   Parameters parameters;
   std::string blacklist_name;
+
+  bool operator==(const SketchFileHeader&) const = default;
 };
 
 // Whether `input` starts as a sketch file does. Consumes nothing.

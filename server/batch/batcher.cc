@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "absl/functional/overload.h"
@@ -42,7 +43,12 @@ void Batcher::Submit(Task task, CancelFlag cancelled) {
     lock.unlock();
     return Cancel(task);
   }
-  queue_.push_back({std::move(task), std::move(cancelled), std::chrono::steady_clock::now()});
+  const auto own_last =
+      std::ranges::find(queue_ | std::views::reverse, cancelled, &Entry::cancelled);
+  uint64_t turn = queue_.empty() ? 0 : queue_.front().turn + 1;
+  if (own_last != queue_.rend()) turn = own_last->turn + 1;
+  queue_.insert(std::ranges::upper_bound(queue_, turn, {}, &Entry::turn),
+                {std::move(task), std::move(cancelled), std::chrono::steady_clock::now(), turn});
   lock.unlock();
   wake_.notify_one();
 }

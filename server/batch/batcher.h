@@ -18,7 +18,7 @@
 
 namespace demilog::server {
 
-// Set once nobody wants a task's result.
+// Set once nobody wants a task's result. The tasks of one call share it.
 using CancelFlag = std::shared_ptr<const std::atomic<bool>>;
 
 // The registers and filters that a task points to must last until its `done` is destroyed.
@@ -49,9 +49,9 @@ struct BatchReport {
 // Gathers tasks from any number of requests into engine calls. Thread-safe.
 //
 // A batch leaves as soon as one of the engine's lanes is free, so nothing waits for a timer:
-// batches grow only because the device is busy. A batch is the oldest task, and every later one of
-// its kind and table that fits. Long jobs submit a slice at a time, and so take turns with short
-// ones.
+// batches grow only because the device is busy. Calls take turns, a task each, so a call with many
+// tasks waiting does not hold up one with few. A batch is the next task, and every later one of its
+// kind and table that fits. Long jobs submit a slice at a time, and so take turns with short ones.
 class Batcher {
  public:
   using Task = std::variant<SearchTask, PairsTask, MatrixTask>;
@@ -74,6 +74,7 @@ class Batcher {
     Task task;
     CancelFlag cancelled;
     std::chrono::steady_clock::time_point arrival;
+    uint64_t turn = 0;
   };
 
   void Work();
@@ -89,7 +90,7 @@ class Batcher {
 
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::deque<Entry> queue_;
+  std::deque<Entry> queue_;  // By turn, and then by arrival.
   bool stopping_ = false;
   std::vector<std::jthread> workers_;
 };

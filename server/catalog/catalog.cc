@@ -5,122 +5,59 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/core/util/text.h"
-#include "demilog/server/ops/log.h"
+#include "demilog/server/catalog/update.h"
 #include "demilog/server/store/writes.h"
 
 namespace demilog::server {
-namespace {
 
-std::shared_ptr<const RowInfo> Describe(const SketchRecord& sketch, Collection& collection) {
-  RowInfo info = {
-      .ordinal = sketch.ordinal,
-      .name = sketch.name,
-      .cardinality = EstimateCardinality(sketch.registers, collection.record.parameters)};
-  info.labels.reserve(sketch.labels.size());
-  for (const auto& [key, value] : sketch.labels) {
-    info.labels.push_back(collection.labels.Intern(key, value));
-  }
-  return std::make_shared<const RowInfo>(std::move(info));
+absl::Status View::CheckLoaded() const {
+  if (collection->is_loaded) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrCat(
+      "collection ", Quote(name()),
+      " does not fit in this server's --device-memory; raise that, or remove sketches"));
 }
-
-}  // namespace
 
 absl::StatusOr<Position> View::Find(std::string_view sketch) const {
   ABSL_ASSIGN_OR_RETURN(const std::optional<Position> position,
                         collection->table.FindName(*snapshot, sketch, revision));
-  if (!position.has_value()) return NoSuchSketch(name(), sketch);
-  return *position;
+  if (position.has_value()) return *position;
+  return collection->damaged.Contains(sketch) ? IsDamaged(sketch) : NoSuchSketch(name(), sketch);
 }
 
-// Rows go to their tables at once, since their revisions hide them. The rest waits for Publish.
-class Catalog::Update final : public Follower {
- public:
-  explicit Update(Catalog& catalog) : catalog_(catalog) {}
+Catalog::Catalog(Engine& engine, const Options& options) : engine_(engine), options_(options) {}
 
-  void OnCollectionRemoved(uint64_t id) override {
-    if (auto entry = catalog_.by_id_.extract(id)) dropped_.push_back(std::move(entry.mapped()));
-  }
-
-  void OnCollectionAdded(CollectionRecord record) override {
-    created_.push_back(std::make_shared<Collection>(std::move(record), catalog_.engine_,
-                                                    catalog_.options_.segment_rows));
-    catalog_.by_id_[created_.back()->record.id] = created_.back();
-  }
-
-  absl::Status OnSketchesRemoved(std::span<const SketchRemoval> removals) override {
-    absl::flat_hash_map<Collection*, std::vector<Removal>> by_collection;
-    for (const SketchRemoval& removal : removals) {
-      const auto entry = catalog_.by_id_.find(removal.collection_id);
-      if (entry == catalog_.by_id_.end()) continue;  // It was dropped too.
-      by_collection[entry->second.get()].push_back({removal.ordinal, removal.revision});
-    }
-    for (const auto& [collection, wanted] : by_collection) {
-      ABSL_ASSIGN_OR_RETURN(const std::vector<Removal> applied, collection->table.Remove(wanted));
-      for (const Removal& removal : applied) --growth_[collection][removal.revision];
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status OnSketchesAdded(std::span<const SketchRecord> sketches) override {
-    absl::flat_hash_map<Collection*, std::vector<NewRow>> by_collection;
-    for (const SketchRecord& sketch : sketches) {
-      Collection& collection = *catalog_.by_id_.at(sketch.collection_id);
-      if (sketch.registers.size() != collection.record.parameters.buckets) {
-        Log(Severity::kError, "a stored sketch is damaged and will not be served",
-            {{"collection", collection.record.name}, {"sketch", sketch.name}});
-        continue;
-      }
-      by_collection[&collection].push_back(
-          {Describe(sketch, collection), sketch.registers, sketch.added, sketch.removed});
-      ++growth_[&collection][sketch.added];
-      if (sketch.removed != kNever) --growth_[&collection][sketch.removed];
-    }
-    for (const auto& [collection, rows] : by_collection) {
-      ABSL_RETURN_IF_ERROR(collection->table.Append(rows));
-    }
-    return absl::OkStatus();
-  }
-
-  void Publish(const Head& head) {
-    const std::lock_guard lock(catalog_.mutex_);
-    if (!catalog_.head_.has_value())
-      catalog_.horizon_ = head.revision;  // Only live rows were read.
-    for (const auto& collection : dropped_) catalog_.by_name_.erase(collection->record.name);
-    for (const auto& collection : created_)
-      catalog_.by_name_[collection->record.name] = {collection};
-    for (auto& [collection, growth] : growth_) {
-      Entry& entry = catalog_.by_name_.at(collection->record.name);
-      for (const auto& [revision, change] : growth) entry.size += change;
-      entry.growth.insert(growth.upper_bound(catalog_.horizon_), growth.end());
-    }
-    if (head.revision != catalog_.revision_) {
-      catalog_.published_.emplace_back(Clock::now(), head.revision);
-    }
-    catalog_.revision_ = head.revision;
-    catalog_.head_ = head;
-  }
-
- private:
-  Catalog& catalog_;
-  std::vector<std::shared_ptr<Collection>> dropped_;
-  std::vector<std::shared_ptr<Collection>> created_;
-  absl::flat_hash_map<Collection*, std::map<Revision, int64_t>> growth_;
-};
+Catalog::~Catalog() = default;
 
 absl::Status Catalog::CatchUp(Store& store) {
-  Update update(*this);
-  ABSL_ASSIGN_OR_RETURN(const Head head, store.Follow(head_, update));
-  update.Publish(head);
+  if (update_ == nullptr) update_ = std::make_unique<Update>(*this);
+  ABSL_ASSIGN_OR_RETURN(const Head head, store.Follow(head_, *update_));
+  std::exchange(update_, nullptr)->Publish(head);
   return absl::OkStatus();
+}
+
+void Catalog::Clear() {
+  update_ = nullptr;
+  const auto freed_last = std::exchange(by_id_, {});
+  const std::lock_guard lock(mutex_);
+  by_name_.clear();
+  head_.reset();
+  horizon_ = 0;
+  published_.clear();
+}
+
+Head Catalog::head() const {
+  const std::lock_guard lock(mutex_);
+  return head_.value_or(Head{});
 }
 
 absl::StatusOr<View> Catalog::Read(std::string_view collection, ReadAt at) const {
   const std::lock_guard lock(mutex_);
-  if (at.revision > revision_) {
-    return absl::UnavailableError(
-        absl::StrCat("revision ", at.revision, " was asked for, but the latest is ", revision_));
+  if (!head_.has_value()) return absl::UnavailableError("the server is loading its store");
+  if (at.revision > head_->revision) {
+    return absl::UnavailableError(absl::StrCat(
+        "revision ", at.revision, " was asked for, but the latest is ", head_->revision));
   }
-  const Revision revision = at.is_exact ? at.revision : revision_;
+  const Revision revision = at.is_exact ? at.revision : head_->revision;
   if (revision < horizon_) return RevisionIsGone(revision, horizon_);
   const auto entry = by_name_.find(collection);
   if (entry == by_name_.end()) return NoSuchCollection(collection);
@@ -134,9 +71,9 @@ absl::StatusOr<View> Catalog::Read(std::string_view collection, ReadAt at) const
 
 Catalog::Listing Catalog::List() const {
   const std::lock_guard lock(mutex_);
-  Listing listing = {.revision = revision_};
+  Listing listing = {.is_loaded = head_.has_value(), .revision = head_.value_or(Head{}).revision};
   for (const auto& [name, entry] : by_name_) {
-    listing.sketches += listing.collections.emplace_back(ViewOf(entry, revision_)).size;
+    listing.sketches += listing.collections.emplace_back(ViewOf(entry, listing.revision)).size;
   }
   return listing;
 }

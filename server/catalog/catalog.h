@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <deque>
@@ -11,21 +12,26 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "demilog/core/engine/sketch_table.h"
 #include "demilog/core/sketch/estimates.h"
+#include "demilog/server/catalog/damaged_sketches.h"
 #include "demilog/server/store/store.h"
 
 namespace demilog::server {
 
 // Thread-safe.
 struct Collection {
-  Collection(CollectionRecord stored, Engine& engine, uint32_t segment_rows)
+  Collection(CollectionRecord stored, Engine& engine, uint32_t segment_rows, bool is_loaded = true)
       : record(std::move(stored)),
         default_min_matches(DefaultMinMatches(record.parameters)),
+        is_loaded(is_loaded),
         table(engine, record.parameters.buckets, segment_rows) {}
 
   const CollectionRecord record;
   const uint32_t default_min_matches;
+  const bool is_loaded;  // If not, it did not fit in memory, and its table is empty.
+  DamagedSketches damaged;
   LabelPool labels;
   SketchTable table;
 };
@@ -39,6 +45,7 @@ struct View {
 
   const std::string& name() const { return collection->record.name; }
   const Parameters& parameters() const { return collection->record.parameters; }
+  absl::Status CheckLoaded() const;
   absl::StatusOr<Position> Find(std::string_view sketch) const;
 };
 
@@ -48,7 +55,7 @@ struct ReadAt {
 };
 
 // The collections of a store, held in an engine. Thread-safe, except that one thread at a time may
-// call CatchUp.
+// call CatchUp or Clear.
 class Catalog {
  public:
   using Clock = std::chrono::steady_clock;
@@ -59,22 +66,39 @@ class Catalog {
   };
 
   struct Listing {
+    bool is_loaded = false;
     Revision revision = 0;
     uint64_t sketches = 0;
     std::vector<View> collections;  // By name.
   };
 
-  Catalog(Engine& engine, const Options& options) : engine_(engine), options_(options) {}
+  Catalog(Engine& engine, const Options& options);
+  ~Catalog();
+
+  const Engine& engine() const { return engine_; }
 
   // Applies what the store has that is new: the first time, all of it. Readers see it all at once.
-  // After a failure the catalog no longer matches the store, and must not be used.
+  // After a failure they see what they did. If the store was at fault, it can be called again.
   absl::Status CatchUp(Store& store);
+
+  // Forgets everything. Reads fail until the next CatchUp.
+  void Clear();
+
+  // Cuts a long CatchUp short, and fails any later one.
+  void Close() { is_closing_ = true; }
+
+  // That of the last CatchUp.
+  Head head() const;
 
   absl::StatusOr<View> Read(std::string_view collection, ReadAt at = {}) const;
   Listing List() const;
 
   // Gives up the revisions that were replaced too long before `now`. Returns the oldest one left.
   Revision AdvanceHorizon(Clock::time_point now);
+
+  // Whether the last write that added rows was refused for lack of memory.
+  bool is_short_of_memory() const { return is_short_of_memory_; }
+  void set_is_short_of_memory(bool is_short) { is_short_of_memory_ = is_short; }
 
  private:
   class Update;
@@ -89,12 +113,15 @@ class Catalog {
 
   Engine& engine_;
   const Options options_;
-  std::optional<Head> head_;  // These two belong to CatchUp.
+  std::atomic<bool> is_closing_ = false;
+  std::atomic<bool> is_short_of_memory_ = false;
+
+  std::unique_ptr<Update> update_;  // These two belong to CatchUp.
   absl::flat_hash_map<uint64_t, std::shared_ptr<Collection>> by_id_;
 
   mutable std::mutex mutex_;  // Guards the rest.
   std::map<std::string, Entry, std::less<>> by_name_;
-  Revision revision_ = 0;
+  std::optional<Head> head_;
   Revision horizon_ = 0;
   std::deque<std::pair<Clock::time_point, Revision>> published_;
 };

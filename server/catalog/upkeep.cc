@@ -13,7 +13,8 @@ absl::Status MaintainTables(Catalog& catalog, const std::stop_token& stop) {
     worked = false;
     const Revision horizon = catalog.AdvanceHorizon(Catalog::Clock::now());
     for (const View& view : catalog.List().collections) {
-      const absl::StatusOr<bool> step = view.collection->table.Maintain(horizon);
+      const absl::StatusOr<bool> step =
+          view.collection->table.Maintain(horizon, catalog.is_short_of_memory());
       status.Update(step.status());
       worked |= step.value_or(false);
     }

@@ -25,12 +25,10 @@ prometheus::Labels CallLabels(std::string_view method, absl::StatusCode code) {
   return {{"method", std::string(method)}, {"code", absl::StatusCodeToString(code)}};
 }
 
-// A metric whose value is kept elsewhere.
-prometheus::MetricFamily Reading(const char* name, MetricType type, const char* help, auto value) {
-  prometheus::ClientMetric metric;
-  metric.counter.value = metric.gauge.value = static_cast<double>(value);
-  return {name, help, type, {metric}};
-}
+struct Reading {
+  prometheus::MetricFamily family;
+  std::function<double()> read;
+};
 
 }  // namespace
 
@@ -64,10 +62,14 @@ struct Metrics::Families {
                                .Name("demilog_pairs_compared_total")
                                .Help("Pairs decided, whether by comparing or through the index.")
                                .Register(registry);
+  Family<Counter>& refusals = BuildCounter()
+                                  .Name("demilog_calls_denied_total")
+                                  .Help("RPCs turned away by their headers.")
+                                  .Register(registry);
+  std::vector<Reading> readings;
 };
 
-Metrics::Metrics(const Engine& engine, const Catalog& catalog)
-    : engine_(engine), catalog_(catalog), families_(std::make_unique<Families>()) {}
+Metrics::Metrics() : families_(std::make_unique<Families>()) {}
 
 Metrics::~Metrics() = default;
 
@@ -89,21 +91,24 @@ void Metrics::RecordBatch(const BatchReport& report) {
   for (const auto wait : report.waits) families_->queue_wait.Observe(Seconds(wait));
 }
 
+void Metrics::RecordRefusal(absl::StatusCode code) {
+  families_->refusals.Add({{"code", absl::StatusCodeToString(code)}}).Increment();
+}
+
+void Metrics::AddGauge(const char* name, const char* help, std::function<double()> read) {
+  families_->readings.push_back({{name, help, MetricType::Gauge}, std::move(read)});
+}
+
+void Metrics::AddCounter(const char* name, const char* help, std::function<double()> read) {
+  families_->readings.push_back({{name, help, MetricType::Counter}, std::move(read)});
+}
+
 std::string Metrics::Render() const {
-  const Catalog::Listing listing = catalog_.List();
   std::vector<prometheus::MetricFamily> all = families_->registry.Collect();
-  all.insert(all.end(),
-             {Reading("demilog_kernel_seconds_total", MetricType::Counter,
-                      "Time in the device's kernels, summed over batches that may overlap.",
-                      Seconds(std::chrono::nanoseconds(engine_.usage().kernel_nanoseconds))),
-              Reading("demilog_device_memory_bytes", MetricType::Gauge,
-                      "Device memory taken by sketches, indexes and scratch.",
-                      engine_.usage().memory_bytes.load()),
-              Reading("demilog_collections", MetricType::Gauge, "Collections held.",
-                      listing.collections.size()),
-              Reading("demilog_sketches", MetricType::Gauge, "Sketches held.", listing.sketches),
-              Reading("demilog_revision", MetricType::Gauge, "The revision that reads see.",
-                      listing.revision)});
+  for (const auto& [family, read] : families_->readings) {
+    prometheus::ClientMetric& metric = all.emplace_back(family).metric.emplace_back();
+    metric.counter.value = metric.gauge.value = read();
+  }
   return prometheus::TextSerializer().Serialize(all);
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "demilog/server/batch/batcher.h"
-#include "demilog/server/catalog/catalog.h"
 
 namespace demilog::server {
 
@@ -15,7 +15,7 @@ namespace demilog::server {
 // number of series is fixed. Thread-safe.
 class Metrics {
  public:
-  Metrics(const Engine& engine, const Catalog& catalog);
+  Metrics();
   ~Metrics();
 
   // A call is an RPC. A request is a unary call, or one request of a stream.
@@ -23,6 +23,11 @@ class Metrics {
   void RecordRequest(std::string_view method, absl::StatusCode code,
                      std::chrono::steady_clock::time_point start);
   void RecordBatch(const BatchReport& report);
+  void RecordRefusal(absl::StatusCode code);
+
+  // Metrics whose values are kept elsewhere. Add them before the first Render.
+  void AddGauge(const char* name, const char* help, std::function<double()> read);
+  void AddCounter(const char* name, const char* help, std::function<double()> read);
 
   // In Prometheus' text format.
   std::string Render() const;
@@ -30,8 +35,6 @@ class Metrics {
  private:
   struct Families;
 
-  const Engine& engine_;
-  const Catalog& catalog_;
   std::unique_ptr<Families> families_;
 };
 

@@ -6,7 +6,6 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/statusor.h"
 #include "demilog/server/batch/batcher.h"
-#include "demilog/server/catalog/catalog.h"
 #include "google/protobuf/arena.h"
 
 namespace demilog::server {
@@ -16,6 +15,19 @@ inline constexpr size_t kMaxReplyBytes = 4 << 20;
 
 // A reply that has reached this takes no more items. The largest item fits in what is left.
 inline constexpr size_t kFullReplyBytes = 3 << 20;
+
+// The most that are found at once, and then held until they have been sent.
+inline constexpr size_t kMaxHitsPerSlice = 65536;
+// They fit in a reply even if each has the longest error.
+inline constexpr int kPairsPerReply = 1024;
+inline constexpr size_t kMaxBlockRows = 256;
+
+// The most columns that a block of a matrix may have. Whole tiles are the fastest.
+inline size_t MaxBlockColumns(size_t rows, uint32_t buckets) {
+  constexpr size_t kTileColumns = 64;
+  const size_t pair_bytes = PackedCounts::kClasses * PackedCounts::WidthFor(buckets);
+  return kFullReplyBytes / pair_bytes / rows / kTileColumns * kTileColumns;
+}
 
 // One response. It has an arena because a search's has thousands of small messages.
 template <class Response>
@@ -51,11 +63,5 @@ class Job : public std::enable_shared_from_this<Job<Response>> {
 
 template <class Response>
 using JobOrError = absl::StatusOr<std::shared_ptr<Job<Response>>>;
-
-struct JobContext {
-  const Catalog& catalog;
-  Batcher& batcher;
-  CancelFlag cancelled;
-};
 
 }  // namespace demilog::server

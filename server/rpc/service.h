@@ -2,12 +2,12 @@
 
 #include <memory>
 
-#include "demilog/server/rpc/backend.h"
+#include "demilog/server/rpc/frontend.h"
 #include "grpcpp/impl/service_type.h"
 
 namespace demilog::server {
 
 // demilog.v1.DemilogService.
-std::unique_ptr<grpc::Service> MakeService(Backend& backend);
+std::unique_ptr<grpc::Service> MakeService(Frontend& frontend);
 
 }  // namespace demilog::server

@@ -2,6 +2,9 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
+#include <filesystem>
+
 #include "absl/cleanup/cleanup.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
@@ -14,7 +17,6 @@ constexpr int kBusyTimeoutMs = 5000;
 
 absl::StatusCode CodeOf(int code) {
   switch (code) {
-    case SQLITE_FULL:
     case SQLITE_NOMEM:
       return absl::StatusCode::kResourceExhausted;
     case SQLITE_CORRUPT:
@@ -28,18 +30,25 @@ absl::StatusCode CodeOf(int code) {
   }
 }
 
+class StatementRow final : public Row {
+ public:
+  explicit StatementRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+  bool IsNull(int column) const override {
+    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+  }
+  int64_t Integer(int column) const override { return sqlite3_column_int64(statement_, column); }
+
+  std::string_view Bytes(int column) const override {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
 }  // namespace
-
-bool Row::IsNull(int column) const {
-  return sqlite3_column_type(statement_, column) == SQLITE_NULL;
-}
-
-int64_t Row::Integer(int column) const { return sqlite3_column_int64(statement_, column); }
-
-std::string_view Row::Bytes(int column) const {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
-}
 
 int Value::Bind(sqlite3_stmt* statement, int index) const {
   if (kind_ == Kind::kInteger) return sqlite3_bind_int64(statement, index, integer_);
@@ -55,7 +64,9 @@ void Database::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finali
 
 absl::StatusOr<Database> Database::Open(const std::string& path) {
   sqlite3* connection = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &connection,
+  // With a folder before it, a name such as ":memory:" is only a name.
+  const std::filesystem::path file = std::filesystem::path(".") / path;
+  const int code = sqlite3_open_v2(file.c_str(), &connection,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   Database database;
   database.connection_.reset(connection);
@@ -90,7 +101,7 @@ absl::Status Database::ForEachRow(std::string_view sql, std::initializer_list<Va
   for (const Value& value : values) ABSL_RETURN_IF_ERROR(ToStatus(value.Bind(statement, ++index)));
   int code = SQLITE_OK;
   while ((code = sqlite3_step(statement)) == SQLITE_ROW)
-    ABSL_RETURN_IF_ERROR(visit(Row(statement)));
+    ABSL_RETURN_IF_ERROR(visit(StatementRow(statement)));
   return ToStatus(code);
 }
 
@@ -118,6 +129,11 @@ int64_t Database::changes() const { return sqlite3_changes64(connection_.get());
 
 absl::Status Database::ToStatus(int code) const {
   if (code == SQLITE_OK || code == SQLITE_DONE) return absl::OkStatus();
+  // SQLite reports a quota, or a limit on file size, as any other failure to write.
+  const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(connection_.get()) : 0;
+  if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
+    return absl::ResourceExhaustedError("the store's disk is full");
+  }
   return {CodeOf(code), absl::StrCat("the store failed: ", sqlite3_errmsg(connection_.get()))};
 }
 

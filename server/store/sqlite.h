@@ -9,29 +9,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "demilog/server/store/row.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace demilog::server::sqlite {
-
-struct Blob {
-  std::string_view bytes;
-};
-
-// The current row of a query. Its views last until the next row.
-class Row {
- public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
-
-  bool IsNull(int column) const;
-  int64_t Integer(int column) const;
-  uint64_t Unsigned(int column) const { return static_cast<uint64_t>(Integer(column)); }
-  std::string_view Bytes(int column) const;
-
- private:
-  sqlite3_stmt* statement_;
-};
 
 // A value for a ? in a statement. It borrows text and blobs.
 class Value {

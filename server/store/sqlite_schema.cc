@@ -4,6 +4,7 @@
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "demilog/server/store/record_format.h"
 
 namespace demilog::server {
 namespace {
@@ -66,7 +67,7 @@ PRAGMA secure_delete = OFF;
 
 }  // namespace
 
-absl::Status PrepareSchema(sqlite::Database& database) {
+absl::StatusOr<int64_t> ReadVersion(sqlite::Database& database) {
   ABSL_ASSIGN_OR_RETURN(const int64_t application, database.QueryInteger("PRAGMA application_id"));
   ABSL_ASSIGN_OR_RETURN(const int64_t version, database.QueryInteger("PRAGMA user_version"));
   ABSL_ASSIGN_OR_RETURN(const int64_t objects,
@@ -75,11 +76,12 @@ absl::Status PrepareSchema(sqlite::Database& database) {
   if (!is_blank && (application != kApplicationId || version < 1)) {
     return absl::FailedPreconditionError("this SQLite file is not a demilog store");
   }
-  if (version > kLatestVersion) {
-    return absl::FailedPreconditionError(absl::StrCat("the store has format version ", version,
-                                                      " but this demilogd reads up to version ",
-                                                      kLatestVersion, "; use a newer demilogd"));
-  }
+  ABSL_RETURN_IF_ERROR(CheckFormatVersion(version, kLatestVersion));
+  return version;
+}
+
+absl::Status PrepareSchema(sqlite::Database& database) {
+  ABSL_ASSIGN_OR_RETURN(const int64_t version, ReadVersion(database));
   ABSL_RETURN_IF_ERROR(database.RunScript(kSettings));
   if (version == kLatestVersion) return absl::OkStatus();
   return database.InTransaction("BEGIN IMMEDIATE", [&]() -> absl::Status {

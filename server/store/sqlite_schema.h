@@ -5,8 +5,11 @@
 
 namespace demilog::server {
 
-// Sets a connection up, and brings its file, which may be empty, to the latest schema. Refuses, and
-// leaves untouched, a file of a newer version or of another program.
+// The store's format version, or 0 for an empty file. Refuses a newer one, or another program's
+// file.
+absl::StatusOr<int64_t> ReadVersion(sqlite::Database& database);
+
+// Sets a connection up, and brings its file to the latest schema. A refused file is left untouched.
 absl::Status PrepareSchema(sqlite::Database& database);
 
 }  // namespace demilog::server

@@ -5,13 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
-#include <filesystem>
 #include <utility>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "demilog/core/util/text.h"
 #include "demilog/server/store/checkpointer.h"
 #include "demilog/server/store/record_format.h"
 #include "demilog/server/store/sqlite.h"
@@ -20,65 +17,27 @@
 namespace demilog::server {
 namespace {
 
-using sqlite::Blob;
 using sqlite::Database;
-using sqlite::Row;
-
-constexpr size_t kBatchBytes = 16 << 20;
 
 constexpr uint64_t kRowsOfBulkWrite = 256;
 
-// Few enough that writes are held up only briefly.
-constexpr int64_t kRowsPerPrune = 1024;
-
-constexpr std::string_view kSelectCollections =
-    "SELECT id, name, scheme, k, buckets, exponent, seed, blacklist, added FROM collections ";
-constexpr std::string_view kSelectSketches =
-    "SELECT ordinal, collection_id, name, labels, registers, checksum, added, removed FROM "
-    "sketches ";
-
-absl::StatusOr<CollectionRecord> ReadCollection(const Row& row) {
-  ABSL_ASSIGN_OR_RETURN(const Scheme scheme, ParseScheme(row.Bytes(2)));
-  ABSL_ASSIGN_OR_RETURN(Blacklist blacklist, Blacklist::FromBytes(row.Bytes(7)));
-  Parameters parameters = {.scheme = scheme,
-                           .k = static_cast<int>(row.Integer(3)),
-                           .buckets = static_cast<uint32_t>(row.Integer(4)),
-                           .exponent = static_cast<int>(row.Integer(5)),
-                           .seed = row.Integer(6),
-                           .blacklist_digest = blacklist.digest()};
-  ABSL_RETURN_IF_ERROR(
-      About(absl::StrCat("collection ", Quote(row.Bytes(1))), Validate(parameters)));
-  return CollectionRecord{row.Unsigned(0), std::string(row.Bytes(1)), std::move(parameters),
-                          std::move(blacklist), row.Unsigned(8)};
+std::string SelectCollections(std::string_view where) {
+  return absl::StrCat("SELECT ", kCollectionColumns, " FROM collections WHERE removed IS NULL AND ",
+                      where);
 }
 
-SketchRecord ReadSketch(const Row& row) {
-  SketchRecord sketch = {.ordinal = row.Unsigned(0),
-                         .collection_id = row.Unsigned(1),
-                         .name = std::string(row.Bytes(2)),
-                         .added = row.Unsigned(6),
-                         .removed = row.IsNull(7) ? kNever : row.Unsigned(7)};
-  const std::string_view registers = row.Bytes(4);
-  std::optional<Labels> labels = DecodeLabels(row.Bytes(3));
-  if (labels.has_value() && Checksum(sketch.name, row.Bytes(3), registers) == row.Unsigned(5)) {
-    sketch.labels = *std::move(labels);
-    sketch.registers.resize(registers.size() / sizeof(uint16_t));
-    std::memcpy(sketch.registers.data(), registers.data(), AsBytes(sketch.registers).size());
-  }
-  return sketch;
+std::string SelectSketches(std::string_view where) {
+  return absl::StrCat("SELECT ", kSketchColumns, " FROM sketches WHERE ", where);
 }
 
 absl::StatusOr<Head> ReadHead(Database& database) {
-  std::optional<Head> head;
-  ABSL_RETURN_IF_ERROR(database.ForEachRow(
-      "SELECT epoch, revision, pruned_revision, last_ordinal, last_collection_id FROM head", {},
-      [&](const Row& row) {
-        head = {row.Unsigned(0), row.Unsigned(1), row.Unsigned(2), row.Unsigned(3),
-                row.Unsigned(4)};
-        return absl::OkStatus();
-      }));
-  if (!head.has_value()) return absl::DataLossError("the store is damaged: it has no head");
-  return *head;
+  absl::StatusOr<Head> head = absl::DataLossError("the store is damaged: it has no head");
+  ABSL_RETURN_IF_ERROR(database.ForEachRow(absl::StrCat("SELECT ", kHeadColumns, " FROM head"), {},
+                                           [&](const Row& row) {
+                                             head = ToHead(row);
+                                             return absl::OkStatus();
+                                           }));
+  return head;
 }
 
 class SqliteTransaction final : public Transaction {
@@ -89,12 +48,11 @@ class SqliteTransaction final : public Transaction {
 
   absl::StatusOr<std::optional<CollectionRecord>> FindCollection(std::string_view name) override {
     std::optional<CollectionRecord> found;
-    ABSL_RETURN_IF_ERROR(
-        database_.ForEachRow(absl::StrCat(kSelectCollections, "WHERE name = ? AND removed IS NULL"),
-                             {name}, [&](const Row& row) -> absl::Status {
-                               ABSL_ASSIGN_OR_RETURN(found, ReadCollection(row));
-                               return absl::OkStatus();
-                             }));
+    ABSL_RETURN_IF_ERROR(database_.ForEachRow(SelectCollections("name = ?"), {name},
+                                              [&](const Row& row) -> absl::Status {
+                                                ABSL_ASSIGN_OR_RETURN(found, ToCollection(row));
+                                                return absl::OkStatus();
+                                              }));
     return found;
   }
 
@@ -108,12 +66,12 @@ class SqliteTransaction final : public Transaction {
   absl::StatusOr<std::optional<SketchRecord>> FindSketch(uint64_t collection_id,
                                                          std::string_view name) override {
     std::optional<SketchRecord> found;
-    ABSL_RETURN_IF_ERROR(database_.ForEachRow(
-        absl::StrCat(kSelectSketches, "WHERE collection_id = ? AND name = ? AND removed IS NULL"),
-        {collection_id, name}, [&](const Row& row) {
-          found = ReadSketch(row);
-          return absl::OkStatus();
-        }));
+    ABSL_RETURN_IF_ERROR(
+        database_.ForEachRow(SelectSketches("collection_id = ? AND name = ? AND removed IS NULL"),
+                             {collection_id, name}, [&](const Row& row) {
+                               found = ToSketch(row);
+                               return absl::OkStatus();
+                             }));
     return found;
   }
 
@@ -196,8 +154,7 @@ class SqliteStore final : public Store {
       if (!since.has_value()) return Send({.revision = head.revision}, follower);
       if (since->epoch != head.epoch || since->revision > head.revision ||
           since->revision < head.pruned_revision) {
-        return absl::AbortedError(
-            absl::StrCat("the store no longer continues from revision ", since->revision));
+        return LostPlace(*since);
       }
       return Send(*since, follower);
     }));
@@ -231,50 +188,26 @@ class SqliteStore final : public Store {
  private:
   // Commits go one at a time, so what was added after a head has higher ids than it.
   absl::Status Send(const Head& since, Follower& follower) {
-    ABSL_RETURN_IF_ERROR(database_.ForEachRow("SELECT id FROM collections WHERE removed > ?",
-                                              {since.revision}, [&](const Row& row) {
-                                                follower.OnCollectionRemoved(row.Unsigned(0));
-                                                return absl::OkStatus();
-                                              }));
+    Feed feed(follower);
     ABSL_RETURN_IF_ERROR(
-        database_.ForEachRow(absl::StrCat(kSelectCollections, "WHERE id > ? AND removed IS NULL"),
-                             {since.last_collection_id}, [&](const Row& row) -> absl::Status {
-                               ABSL_ASSIGN_OR_RETURN(CollectionRecord added, ReadCollection(row));
-                               follower.OnCollectionAdded(std::move(added));
-                               return absl::OkStatus();
-                             }));
-    ABSL_RETURN_IF_ERROR(SendRemovedSketches(since, follower));
-    return SendAddedSketches(since, follower);
-  }
-
-  absl::Status SendRemovedSketches(const Head& since, Follower& follower) {
-    std::vector<SketchRemoval> removals;
-    ABSL_RETURN_IF_ERROR(database_.ForEachRow(
-        "SELECT collection_id, ordinal, removed FROM sketches INDEXED BY removed_sketches "
-        "WHERE removed > ? AND ordinal <= ?",
-        {since.revision, since.last_ordinal}, [&](const Row& row) {
-          removals.push_back({row.Unsigned(0), row.Unsigned(1), row.Unsigned(2)});
-          return absl::OkStatus();
-        }));
-    return follower.OnSketchesRemoved(removals);
-  }
-
-  absl::Status SendAddedSketches(const Head& since, Follower& follower) {
-    std::vector<SketchRecord> batch;
-    size_t bytes = 0;
-    // The + keeps SQLite from using an index on the column, and so from having to sort.
+        database_.ForEachRow("SELECT id FROM collections WHERE removed > ?", {since.revision},
+                             [&](const Row& row) { return feed.RemovedCollection(row); }));
+    ABSL_RETURN_IF_ERROR(
+        database_.ForEachRow(SelectCollections("id > ?"), {since.last_collection_id},
+                             [&](const Row& row) { return feed.AddedCollection(row); }));
     ABSL_RETURN_IF_ERROR(database_.ForEachRow(
         absl::StrCat(
-            kSelectSketches,
-            "WHERE ordinal > ? AND (+removed IS NULL OR +removed > ?) AND +collection_id IN "
-            "(SELECT id FROM collections WHERE removed IS NULL) ORDER BY ordinal"),
-        {since.last_ordinal, since.revision}, [&](const Row& row) {
-          bytes += AsBytes(batch.emplace_back(ReadSketch(row)).registers).size();
-          if (bytes < kBatchBytes) return absl::OkStatus();
-          bytes = 0;
-          return follower.OnSketchesAdded(std::exchange(batch, {}));
-        }));
-    return follower.OnSketchesAdded(batch);
+            "SELECT ", kRemovalColumns,
+            " FROM sketches INDEXED BY removed_sketches WHERE removed > ? AND ordinal <= ?"),
+        {since.revision, since.last_ordinal},
+        [&](const Row& row) { return feed.RemovedSketch(row); }));
+    // The + keeps SQLite from using an index on the column, and so from having to sort.
+    ABSL_RETURN_IF_ERROR(database_.ForEachRow(
+        SelectSketches("ordinal > ? AND (+removed IS NULL OR +removed > ?) AND +collection_id IN "
+                       "(SELECT id FROM collections WHERE removed IS NULL) ORDER BY ordinal"),
+        {since.last_ordinal, since.revision},
+        [&](const Row& row) { return feed.AddedSketch(row); }));
+    return feed.Flush();
   }
 
   std::unique_ptr<FileLock> lock_;  // Closed last: closing a descriptor drops SQLite's locks.
@@ -286,11 +219,9 @@ class SqliteStore final : public Store {
 
 absl::StatusOr<std::unique_ptr<Store>> OpenSqliteStore(const std::string& path) {
   ABSL_ASSIGN_OR_RETURN(std::unique_ptr<FileLock> lock, FileLock::Take(path));
-  // With a folder before it, a name such as ":memory:" is only a name.
-  const std::string file = std::filesystem::path(".") / path;
-  ABSL_ASSIGN_OR_RETURN(Database database, Database::Open(file));
+  ABSL_ASSIGN_OR_RETURN(Database database, Database::Open(path));
   ABSL_RETURN_IF_ERROR(PrepareSchema(database));
-  ABSL_ASSIGN_OR_RETURN(Database second, Database::Open(file));
+  ABSL_ASSIGN_OR_RETURN(Database second, Database::Open(path));
   ABSL_RETURN_IF_ERROR(second.Run("PRAGMA synchronous = FULL"));
   return std::make_unique<SqliteStore>(std::move(lock), std::move(database), std::move(second));
 }

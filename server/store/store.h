@@ -16,12 +16,13 @@
 #include "demilog/core/sketch/labels.h"
 #include "demilog/core/sketch/parameters.h"
 #include "demilog/core/sketch/registers.h"
+#include "demilog/server/store/shard.h"
 
 namespace demilog::server {
 
 // Where a store's history stands. A follower keeps the head that it has caught up with.
 struct Head {
-  uint64_t epoch = 0;  // Random, and different for each history: a restored backup gets a new one.
+  uint64_t epoch = 0;  // Random. With `revision`, it tells this history from a restored one.
   Revision revision = 0;
   Revision pruned_revision = 0;  // What was removed at or before this may be gone.
   uint64_t last_ordinal = 0;
@@ -70,6 +71,12 @@ class Transaction {
   virtual absl::StatusOr<std::optional<SketchRecord>> FindSketch(uint64_t collection_id,
                                                                  std::string_view name) = 0;
 
+  // A hint that FindSketch is about to be asked for these.
+  virtual absl::Status Prefetch(uint64_t /*collection_id*/,
+                                std::span<const std::string_view> /*names*/) {
+    return absl::OkStatus();
+  }
+
   virtual absl::Status AddCollection(const CollectionRecord& collection) = 0;
   virtual absl::Status RemoveCollection(uint64_t id, Revision revision) = 0;
   virtual absl::Status AddSketch(const SketchRecord& sketch) = 0;
@@ -89,10 +96,18 @@ class Follower {
   virtual absl::Status OnSketchesAdded(std::span<const SketchRecord> sketches) = 0;
 };
 
-// Thread-compatible: one thread at a time uses a store.
+struct StoreTraits {
+  bool is_shared = false;  // Whether other servers write to it too.
+  Shard shard;
+};
+
+// Thread-compatible: one thread at a time uses a store. After Unavailable, a call can be made
+// again.
 class Store {
  public:
   virtual ~Store() = default;
+
+  virtual StoreTraits traits() const { return {}; }
 
   // Runs `body` in a transaction, and commits it unless `body` fails. OK means that the changes
   // will survive a crash or a loss of power.

@@ -13,11 +13,6 @@ namespace {
 
 using Version = std::optional<SketchRecord>;  // Nothing where a name is absent.
 
-absl::Status IsDamaged(std::string_view name) {
-  return absl::DataLossError(
-      absl::StrCat("the stored sketch ", Quote(name), " is damaged; replace or remove it"));
-}
-
 // Keeps a write from making one row from another that cannot be used.
 absl::Status CheckUsable(const Version& version, std::string_view collection,
                          std::string_view name) {
@@ -67,17 +62,28 @@ class SketchWriter {
   SketchWriter(std::string_view collection, uint64_t id, Transaction& transaction)
       : collection_(collection), collection_id_(id), transaction_(transaction) {}
 
-  absl::StatusOr<WriteOutcome> Run(std::vector<SketchEdit>& edits) {
+  absl::StatusOr<WriteOutcome> Run(EditSketches& write, Admit admit) {
     ABSL_ASSIGN_OR_RETURN(const bool exists, transaction_.HasCollection(collection_id_));
     if (!exists) return WriteOutcome{NoSuchCollection(collection_)};
+    ABSL_RETURN_IF_ERROR(Prefetch(write.edits));
     absl::flat_hash_set<std::string_view> names;
-    for (SketchEdit& edit : edits) {
+    for (SketchEdit& edit : write.edits) {
       if (!names.insert(edit.name).second) {
         return WriteOutcome{absl::InvalidArgumentError(
             absl::StrCat("the request names ", Quote(edit.name), " more than once"))};
       }
       ABSL_RETURN_IF_ERROR(Plan(edit));
       if (!outcome_.refusal.ok()) return WriteOutcome{outcome_.refusal};
+    }
+    if (write.validate_only) {
+      for (WriteOutcome::Item& item : outcome_.items) item.id = 0;
+      outcome_.revision = transaction_.head().revision;
+      return outcome_;
+    }
+    if (!added_.empty()) {
+      Growth growth = {.rows = added_.size()};
+      for (const SketchRecord& sketch : added_) growth.tags += sketch.labels.size();
+      if (absl::Status room = admit(collection_id_, growth); !room.ok()) return WriteOutcome{room};
     }
     if (!removed_.empty() || !added_.empty()) ++transaction_.head().revision;
     outcome_.revision = transaction_.head().revision;
@@ -90,6 +96,17 @@ class SketchWriter {
   }
 
  private:
+  absl::Status Prefetch(std::span<const SketchEdit> edits) {
+    std::vector<std::string_view> names;
+    for (const SketchEdit& edit : edits) {
+      names.push_back(edit.name);
+      if (const auto* merge = std::get_if<MergeSketch>(&edit.change)) {
+        names.insert(names.end(), merge->stored_sources.begin(), merge->stored_sources.end());
+      }
+    }
+    return transaction_.Prefetch(collection_id_, names);
+  }
+
   absl::Status Refuse(absl::Status reason) {
     outcome_.refusal = std::move(reason);
     return absl::OkStatus();
@@ -164,15 +181,20 @@ absl::StatusOr<WriteOutcome> Drop(const std::string& name, Transaction& transact
 
 }  // namespace
 
-absl::StatusOr<WriteOutcome> Apply(Write write, Transaction& transaction) {
+absl::StatusOr<WriteOutcome> Apply(Write write, Transaction& transaction, Admit admit) {
   return std::visit(
       absl::Overload{
           [&](CreateCollection& create) { return Create(write.collection, create, transaction); },
           [&](DropCollection /*drop*/) { return Drop(write.collection, transaction); },
           [&](EditSketches& edit) {
-            return SketchWriter(write.collection, edit.collection_id, transaction).Run(edit.edits);
+            return SketchWriter(write.collection, edit.collection_id, transaction).Run(edit, admit);
           }},
       write.action);
+}
+
+absl::Status IsDamaged(std::string_view name) {
+  return absl::DataLossError(
+      absl::StrCat("the stored sketch ", Quote(name), " is damaged; replace or remove it"));
 }
 
 absl::Status NoSuchCollection(std::string_view collection) {

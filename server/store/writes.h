@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "demilog/core/engine/footprint.h"
 #include "demilog/server/store/store.h"
 
 namespace demilog::server {
@@ -46,6 +47,7 @@ struct SketchEdit {
 struct EditSketches {
   uint64_t collection_id = 0;
   std::vector<SketchEdit> edits;
+  bool validate_only = false;
 };
 
 struct Write {
@@ -64,11 +66,15 @@ struct WriteOutcome {
   std::vector<Item> items;  // One for each edit, or one for the collection.
 };
 
+// Refuses the rows that a write is about to add, or else counts them as added.
+using Admit = absl::FunctionRef<absl::Status(uint64_t collection_id, const Growth& growth)>;
+
 // Applies a write, under the next revision if it changes anything. An error is a failure of the
 // store, after which the transaction must be abandoned.
-absl::StatusOr<WriteOutcome> Apply(Write write, Transaction& transaction);
+absl::StatusOr<WriteOutcome> Apply(Write write, Transaction& transaction, Admit admit);
 
 absl::Status NoSuchCollection(std::string_view collection);
 absl::Status NoSuchSketch(std::string_view collection, std::string_view name);
+absl::Status IsDamaged(std::string_view name);
 
 }  // namespace demilog::server

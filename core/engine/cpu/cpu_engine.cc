@@ -20,13 +20,14 @@ size_t TasksFor(size_t items, size_t per_task) { return (items + per_task - 1) /
 
 class CpuEngine final : public Engine {
  public:
-  explicit CpuEngine(int threads)
+  CpuEngine(int threads, uint64_t memory_limit)
       : traits_{
             .device = "cpu",
             .description = absl::StrCat("CPU, ", threads, threads == 1 ? " thread" : " threads"),
             .lanes = 2,
             .batch_queries = static_cast<uint32_t>(kQueriesPerTask * threads),
             .max_segment_rows = kMaxSegmentRows},
+        usage_{.memory_limit = memory_limit},
         pool_(threads - 1) {}
 
   const EngineTraits& traits() const override { return traits_; }
@@ -110,8 +111,8 @@ class CpuEngine final : public Engine {
 
 namespace demilog {
 
-std::unique_ptr<Engine> CreateCpuEngine(int threads) {
-  return std::make_unique<cpu::CpuEngine>(threads);
+std::unique_ptr<Engine> CreateCpuEngine(int threads, uint64_t memory_limit) {
+  return std::make_unique<cpu::CpuEngine>(threads, memory_limit);
 }
 
 }  // namespace demilog

@@ -21,18 +21,19 @@ absl::StatusOr<std::unique_ptr<Segment>> CpuSegment::Create(const SegmentShape& 
 // read at random, and with small pages most of its time goes to TLB misses.
 absl::StatusOr<CpuSegment::Buffer> CpuSegment::Allocate(size_t count) {
   const size_t bytes = count * sizeof(uint16_t);
+  ABSL_RETURN_IF_ERROR(usage_.Take(bytes));
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) {
+    usage_.GiveBack(bytes);
     return absl::ResourceExhaustedError(absl::StrCat("out of memory for ", bytes, " more bytes"));
   }
   madvise(memory, bytes, MADV_HUGEPAGE);
-  usage_.memory_bytes += static_cast<int64_t>(bytes);
   return Buffer(static_cast<uint16_t*>(memory), {bytes, &usage_});
 }
 
 void CpuSegment::Unmap::operator()(uint16_t* memory) const {
   munmap(memory, bytes);
-  usage->memory_bytes -= static_cast<int64_t>(bytes);
+  usage->GiveBack(bytes);
 }
 
 IndexView CpuSegment::index() const {

@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "demilog/core/engine/cuda/cuda_segment.h"
 #include "demilog/core/engine/cuda/search_batch.h"
+#include "demilog/core/engine/cuda/sketch_batch.h"
+#include "demilog/core/util/memory.h"
 
 namespace demilog::gpu {
 namespace {
@@ -19,6 +21,7 @@ constexpr int kSearchLanes = 2;
 constexpr int kWriteLanes = 2;
 
 constexpr uint32_t kBatchQueries = 1024;
+constexpr size_t kMinScratchBytes = 4 << 20;
 
 // How many operands a lane can take at once, if none of them is stored.
 size_t MaxOperands(const Snapshot& snapshot, const Lane& lane) {
@@ -78,13 +81,16 @@ class CudaEngine final : public Engine {
     ABSL_RETURN_IF_ERROR(
         ToStatus(ConfigureIndexSearch(card.sharedMemPerBlockOptin, traits_.max_segment_rows),
                  "loading kernels"));
-    const size_t scratch_bytes = std::min(options.scratch_bytes, card.totalGlobalMem / 32);
+    ABSL_RETURN_IF_ERROR(LimitMemory(options.memory_limit));
+    const size_t scratch_bytes =
+        std::min(options.scratch_bytes, std::max(usage().memory_limit / 32, kMinScratchBytes));
     for (int i = 0; i < kSearchLanes; ++i) {
       ABSL_RETURN_IF_ERROR(search_lanes_.AddLane(options.staging_bytes, scratch_bytes));
     }
     for (int i = 0; i < kWriteLanes; ++i) {
       ABSL_RETURN_IF_ERROR(write_lanes_.AddLane(options.staging_bytes, CudaSegment::kScratchBytes));
     }
+    device_->usage().scratch_bytes = usage().memory_bytes;
     return absl::OkStatus();
   }
 
@@ -155,7 +161,29 @@ class CudaEngine final : public Engine {
     return counts;
   }
 
+  absl::Status Sketch(std::span<const uint8_t> codes, const Scoring& scoring,
+                      const Blacklist& blacklist, Tally& tally) override {
+    ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, search_lanes_.Borrow());
+    return SketchBatch(codes, scoring, blacklist, *lane, tally);
+  }
+
+  absl::Status CheckHealth() override { return device_->CheckHealth(); }
+
  private:
+  absl::Status LimitMemory(std::optional<uint64_t> asked) {
+    size_t free = 0;
+    size_t total = 0;
+    ABSL_RETURN_IF_ERROR(ToStatus(cudaMemGetInfo(&free, &total), "starting"));
+    if (asked > free) {
+      return absl::ResourceExhaustedError(absl::StrCat("the memory limit is ", FormatBytes(*asked),
+                                                       " but the GPU has ", FormatBytes(free),
+                                                       " free"));
+    }
+    // Kernels are loaded later, and the pool rounds up what it hands out.
+    device_->usage().memory_limit = asked.value_or(free - free / 16);
+    return absl::OkStatus();
+  }
+
   std::unique_ptr<Device> device_;
   LanePool search_lanes_;
   LanePool write_lanes_;

@@ -71,22 +71,28 @@ absl::StatusOr<std::unique_ptr<Device>> Device::Open(int number) {
 
 absl::Status Device::Select() const { return ToStatus(cudaSetDevice(number_), "being selected"); }
 
+// An error that spoils the context is returned by every later call, on any stream.
+absl::Status Device::CheckHealth() const {
+  ABSL_RETURN_IF_ERROR(Select());
+  return ToStatus(cudaStreamSynchronize(stream_.get()), "running a kernel");
+}
+
 absl::StatusOr<void*> Device::AllocateBytes(size_t bytes) {
   if (bytes == 0) return nullptr;
   ABSL_RETURN_IF_ERROR(Select());
+  ABSL_RETURN_IF_ERROR(usage_.Take(bytes));
   void* memory = nullptr;
-  const std::string doing = absl::StrCat("allocating ", bytes, " bytes");
-  ABSL_RETURN_IF_ERROR(
-      ToStatus(cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_.get()), doing));
-  ABSL_RETURN_IF_ERROR(ToStatus(cudaStreamSynchronize(stream_.get()), doing));
-  usage_.memory_bytes += static_cast<int64_t>(bytes);
-  return memory;
+  cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, pool_.get(), stream_.get());
+  if (error == cudaSuccess) error = cudaStreamSynchronize(stream_.get());
+  if (error == cudaSuccess) return memory;
+  usage_.GiveBack(bytes);
+  return ToStatus(error, absl::StrCat("allocating ", bytes, " bytes"));
 }
 
 void Device::Free::operator()(void* memory) const {
   // If this fails the GPU has failed, and its next use will say so.
   if (device->Select().ok()) cudaFreeAsync(memory, device->stream_.get());
-  device->usage_.memory_bytes -= static_cast<int64_t>(bytes);
+  device->usage_.GiveBack(bytes);
 }
 
 }  // namespace demilog::gpu

@@ -56,6 +56,8 @@ class Device {
   // Makes this the calling thread's GPU.
   absl::Status Select() const;
 
+  absl::Status CheckHealth() const;
+
   template <class T>
   absl::StatusOr<Buffer<T>> Allocate(size_t count) {
     const absl::StatusOr<void*> memory = AllocateBytes(count * sizeof(T));

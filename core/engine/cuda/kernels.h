@@ -15,6 +15,7 @@
 #include "demilog/core/engine/index_layout.h"
 #include "demilog/core/engine/ranking.h"
 #include "demilog/core/engine/visibility.h"
+#include "demilog/core/sketch/scoring.h"
 
 namespace demilog::gpu {
 
@@ -46,6 +47,25 @@ void GatherRowsAsync(Row from, const uint32_t* rows, uint32_t count, uint32_t bu
 // `columns` is scratch for kBucketsPerGroup * StrideFor(count) values.
 void BuildIndexAsync(Row rows, uint32_t count, uint32_t buckets, uint16_t* ends, uint16_t* postings,
                      uint16_t* columns, Queue queue);
+
+// Sketching.
+
+inline constexpr uint32_t kCodesPerWord = 32;
+constexpr size_t CeilWords(size_t codes) { return (codes + kCodesPerWord - 1) / kCodesPerWord; }
+
+struct SketchPass {
+  const uint8_t* codes;  // 16-byte aligned, and padded to whole words with kBreak.
+  size_t words;
+  Scoring scoring;
+  const uint64_t* blacklist;  // In rising order.
+  uint32_t blacklist_size;
+  uint32_t buckets;
+  uint32_t* cells;  // For each bucket, its register << 16 | its observations. Read and written.
+  uint32_t* limit;  // Scratch.
+};
+
+// Observes every window of the codes.
+void SketchAsync(const SketchPass& pass, Queue queue);
 
 // Comparing.
 

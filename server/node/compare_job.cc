@@ -5,17 +5,11 @@
 #include "absl/strings/str_cat.h"
 #include "demilog/core/util/text.h"
 #include "demilog/proto/convert.h"
-#include "demilog/server/rpc/fields.h"
-#include "demilog/server/rpc/jobs.h"
+#include "demilog/server/node/fields.h"
+#include "demilog/server/node/jobs.h"
 
 namespace demilog::server {
 namespace {
-
-// They fit in a reply even if each has the longest error.
-constexpr int kPairsPerReply = 1024;
-
-constexpr size_t kMaxBlockRows = 256;
-constexpr size_t kTileColumns = 64;
 
 // What the two shapes of request share.
 class CompareJob : public Job<v1::CompareResponse> {
@@ -110,9 +104,6 @@ class MatrixJob final : public CompareJob {
 
   absl::Status ResolveOperands() {
     const v1::Matrix& matrix = request().matrix();
-    if (matrix.all_references() && !matrix.references().empty()) {
-      return absl::InvalidArgumentError("a matrix takes references or all_references, not both");
-    }
     ABSL_RETURN_IF_ERROR(ResolveAll("query", matrix.queries(), queries_));
     ABSL_RETURN_IF_ERROR(ResolveAll("reference", matrix.references(), references_));
     columns_ = matrix.all_references() ? view().size : references_.size();
@@ -121,11 +112,9 @@ class MatrixJob final : public CompareJob {
 
   void Next(Deliver deliver) override {
     if (queries_.empty() || columns_ == 0) return deliver(NewReply(/*is_last=*/true));
-    const size_t pair_bytes =
-        PackedCounts::kClasses * PackedCounts::WidthFor(view().parameters().buckets);
     const size_t height = std::min(kMaxBlockRows, queries_.size() - top_);
-    const size_t length = std::min(
-        kFullReplyBytes / pair_bytes / height / kTileColumns * kTileColumns, columns_ - left_);
+    const size_t length =
+        std::min(MaxBlockColumns(height, view().parameters().buckets), columns_ - left_);
     const auto render = [this, height, length](PackedCounts counts) {
       return Render(height, length, std::move(counts));
     };
@@ -186,11 +175,10 @@ class MatrixJob final : public CompareJob {
 
 JobOrError<v1::CompareResponse> StartJob(v1::CompareRequest request, const JobContext& context) {
   ABSL_ASSIGN_OR_RETURN(View view, ResolveView(request, context.catalog));
+  ABSL_RETURN_IF_ERROR(CheckWork(request, view.size, context.limits));
   if (request.has_pairs()) {
     return std::make_shared<PairsJob>(std::move(request), context, std::move(view));
   }
-  if (!request.has_matrix())
-    return absl::InvalidArgumentError("the request needs pairs or a matrix");
   auto job = std::make_shared<MatrixJob>(std::move(request), context, std::move(view));
   ABSL_RETURN_IF_ERROR(job->ResolveOperands());
   return job;

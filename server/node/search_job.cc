@@ -5,36 +5,14 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/proto/convert.h"
-#include "demilog/server/rpc/fields.h"
-#include "demilog/server/rpc/jobs.h"
+#include "demilog/server/node/fields.h"
+#include "demilog/server/node/jobs.h"
 
 namespace demilog::server {
 namespace {
 
-constexpr size_t kMaxHitsPerSlice = 65536;
-
 // No less than what a hit's counts and estimates take, or a result's own fields.
 constexpr size_t kItemBytes = 160;
-
-absl::StatusOr<Ranking> ResolveRanking(v1::Ranking ranking) {
-  switch (ranking) {
-    case v1::RANKING_UNSPECIFIED:
-    case v1::RANKING_SCORE:
-      return Ranking::kScore;
-    case v1::RANKING_ANI:
-      return Ranking::kAni;
-    case v1::RANKING_EQUAL:
-      return Ranking::kEqual;
-    case v1::RANKING_JACCARD:
-      return Ranking::kJaccard;
-    case v1::RANKING_CONTAINMENT:
-      return Ranking::kContainment;
-    case v1::RANKING_REF_CONTAINMENT:
-      return Ranking::kRefContainment;
-    default:
-      return absl::InvalidArgumentError(absl::StrCat("the ranking ", ranking, " is unknown"));
-  }
-}
 
 absl::StatusOr<Criteria> ResolveCriteria(const v1::SearchRequest& request, const View& view) {
   if (request.top_k() > kMaxTopK) {
@@ -99,13 +77,16 @@ class SearchJob final : public Job<v1::SearchResponse> {
     return queries;
   }
 
-  Reply<v1::SearchResponse> Render() {
+  absl::StatusOr<Reply<v1::SearchResponse>> Render() {
     Reply<v1::SearchResponse> reply;
     reply.message->set_revision(view_.revision);
     reply.message->set_min_matches(criteria_.min_matches);
     for (size_t bytes = 0; !slice_.empty() && bytes < kFullReplyBytes;) {
       Pending& pending = slice_.front();
-      RenderResult(pending, *reply.message->add_results(), bytes);
+      v1::QueryResult& result = *reply.message->add_results();
+      const size_t first_hit = pending.hits_rendered;
+      RenderResult(pending, result, bytes);
+      ABSL_RETURN_IF_ERROR(AddDepths(std::span(pending.hits).subspan(first_hit), result));
       if (pending.hits_rendered == pending.hits.size()) slice_.pop_front();
     }
     reply.is_last = slice_.empty() && next_query_ == request_.queries_size();
@@ -131,6 +112,17 @@ class SearchJob final : public Job<v1::SearchResponse> {
     }
   }
 
+  absl::Status AddDepths(std::span<const Hit> hits, v1::QueryResult& result) const {
+    const v1::Sketch& query = request_.queries(result.query_index()).sketch();
+    for (int i = 0; i < result.hits_size() && !query.observations().empty(); ++i) {
+      ABSL_ASSIGN_OR_RETURN(const Registers reference, view_.snapshot->Read(hits[i].position));
+      const std::optional<double> depth =
+          MedianDepth(AsRegisters(query.registers()), AsRegisters(query.observations()), reference);
+      if (depth.has_value()) result.mutable_hits(i)->set_depth(*depth);
+    }
+    return absl::OkStatus();
+  }
+
   const v1::SearchRequest request_;
   const JobContext context_;
   const View view_;
@@ -140,41 +132,15 @@ class SearchJob final : public Job<v1::SearchResponse> {
   std::deque<Pending> slice_;
 };
 
-// Appends `part`, whose first result may go on from the last one of `whole`.
-void Append(const v1::SearchResponse& part, v1::SearchResponse& whole) {
-  whole.set_revision(part.revision());
-  whole.set_min_matches(part.min_matches());
-  for (const v1::QueryResult& result : part.results()) {
-    if (result.query_index() == static_cast<uint32_t>(whole.results_size())) whole.add_results();
-    whole.mutable_results()->rbegin()->MergeFrom(result);
-  }
-}
-
 }  // namespace
 
 JobOrError<v1::SearchResponse> StartJob(v1::SearchRequest request, const JobContext& context) {
   ABSL_ASSIGN_OR_RETURN(View view, ResolveView(request, context.catalog));
+  ABSL_RETURN_IF_ERROR(CheckWork(request, view.size, context.limits));
   ABSL_ASSIGN_OR_RETURN(const Criteria criteria, ResolveCriteria(request, view));
   ABSL_ASSIGN_OR_RETURN(LabelFilter filter, ResolveFilter(request.filter(), view));
   return std::make_shared<SearchJob>(std::move(request), context, std::move(view), criteria,
                                      std::move(filter));
-}
-
-void AnswerAtOnce(std::shared_ptr<Job<v1::SearchResponse>> job, v1::SearchResponse* response,
-                  ThreadPool& pool, absl::AnyInvocable<void(absl::Status)> done) {
-  job->Next([job, response, &pool, done = std::move(done)](auto reply) mutable {
-    if (!reply.ok()) return done(reply.status());
-    Append(*reply->message, *response);
-    response->set_last(reply->is_last);
-    if (response->ByteSizeLong() > kMaxReplyBytes) {
-      return done(absl::ResourceExhaustedError(
-          "the hits do not fit in one response of 4 MiB; ask for fewer, or call Search"));
-    }
-    if (reply->is_last) return done(absl::OkStatus());
-    pool.Post([job, response, &pool, done = std::move(done)]() mutable {
-      AnswerAtOnce(std::move(job), response, pool, std::move(done));
-    });
-  });
 }
 
 }  // namespace demilog::server

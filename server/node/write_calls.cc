@@ -1,4 +1,4 @@
-#include "demilog/server/rpc/write_calls.h"
+#include "demilog/server/node/write_calls.h"
 
 #include <utility>
 
@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "demilog/core/util/text.h"
 #include "demilog/proto/convert.h"
-#include "demilog/server/rpc/fields.h"
+#include "demilog/server/node/fields.h"
 
 namespace demilog::server {
 namespace {
@@ -32,17 +32,19 @@ absl::StatusOr<SketchEdit> MakeEdit(const Item& item, absl::StatusOr<Change> cha
 }
 
 // A write with an edit for each item, which is to_change(item, view, its result).
-template <class Items, class Response, class ToChange>
-absl::StatusOr<Write> PrepareEdits(const std::string& collection, const Items& items,
+template <class Request, class Items, class Response, class ToChange>
+absl::StatusOr<Write> PrepareEdits(const Request& request, const Items& items,
                                    const Catalog& catalog, Response& response, ToChange to_change) {
   ABSL_RETURN_IF_ERROR(CheckCount(items.size()));
-  ABSL_ASSIGN_OR_RETURN(const View view, catalog.Read(collection));
+  ABSL_ASSIGN_OR_RETURN(const View view, catalog.Read(request.collection()));
   EditSketches action = {.collection_id = view.collection->record.id};
+  if constexpr (requires { request.validate_only(); })
+    action.validate_only = request.validate_only();
   for (const auto& item : items) {
     ABSL_ASSIGN_OR_RETURN(action.edits.emplace_back(),
                           MakeEdit(item, to_change(item, view, *response.add_results())));
   }
-  return Write{collection, std::move(action)};
+  return Write{request.collection(), std::move(action)};
 }
 
 absl::StatusOr<Change> ToMerge(const v1::MergeSketchesRequest& request, const View& view,
@@ -88,7 +90,7 @@ absl::StatusOr<Write> Prepare(const v1::DropCollectionRequest& request, const Ca
 absl::StatusOr<Write> Prepare(const v1::PutSketchesRequest& request, const Catalog& catalog,
                               v1::PutSketchesResponse& response) {
   return PrepareEdits(
-      request.collection(), request.sketches(), catalog, response,
+      request, request.sketches(), catalog, response,
       [&](const v1::NewSketch& item, const View& view,
           v1::WriteResult& result) -> absl::StatusOr<Change> {
         ABSL_ASSIGN_OR_RETURN(const ResolvedOperand sketch, Resolve(item.sketch(), view));
@@ -111,7 +113,7 @@ absl::StatusOr<Write> Prepare(const v1::MergeSketchesRequest& request, const Cat
 
 absl::StatusOr<Write> Prepare(const v1::UpdateLabelsRequest& request, const Catalog& catalog,
                               v1::UpdateLabelsResponse& response) {
-  return PrepareEdits(request.collection(), request.updates(), catalog, response,
+  return PrepareEdits(request, request.updates(), catalog, response,
                       [](const v1::LabelUpdate& item, const auto&... /*unused*/) -> Change {
                         return RelabelSketch{FromProto(item.set()),
                                              {item.remove().begin(), item.remove().end()}};
@@ -120,7 +122,7 @@ absl::StatusOr<Write> Prepare(const v1::UpdateLabelsRequest& request, const Cata
 
 absl::StatusOr<Write> Prepare(const v1::DeleteSketchesRequest& request, const Catalog& catalog,
                               v1::DeleteSketchesResponse& response) {
-  return PrepareEdits(request.collection(), request.deletions(), catalog, response,
+  return PrepareEdits(request, request.deletions(), catalog, response,
                       [](const auto&... /*unused*/) -> Change { return DeleteSketch{}; });
 }
 

@@ -1,46 +1,20 @@
-#include "demilog/server/rpc/reads.h"
+#include "demilog/server/node/reads.h"
 
 #include <string>
 #include <vector>
 
 #include "absl/status/status_macros.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "demilog/core/util/text.h"
 #include "demilog/proto/convert.h"
-#include "demilog/server/rpc/fields.h"
+#include "demilog/server/node/fields.h"
 #include "demilog/server/rpc/job.h"
+#include "demilog/server/rpc/page_token.h"
 
 namespace demilog::server {
 namespace {
 
-constexpr uint32_t kDefaultPageSize = 1000;
-constexpr uint32_t kMaxPageSize = 10'000;
-
 // No less than the parameters of a sketch or a collection take.
 constexpr size_t kParametersBytes = 160;
-
-struct PageToken {
-  uint64_t collection_id = 0;
-  Revision revision = 0;
-  uint64_t next_ordinal = 0;
-
-  std::string Encode() const {
-    return absl::StrCat(collection_id, ".", revision, ".", next_ordinal);
-  }
-
-  static absl::StatusOr<PageToken> Decode(std::string_view text) {
-    const std::vector<std::string_view> parts = absl::StrSplit(text, absl::MaxSplits('.', 2));
-    PageToken token;
-    if (parts.size() == 3 && absl::SimpleAtoi(parts[0], &token.collection_id) &&
-        absl::SimpleAtoi(parts[1], &token.revision) &&
-        absl::SimpleAtoi(parts[2], &token.next_ordinal)) {
-      return token;
-    }
-    return absl::InvalidArgumentError(absl::StrCat(Quote(text), " is not a page token"));
-  }
-};
 
 // Returns no less than the bytes that it adds to a response.
 absl::StatusOr<size_t> FillSketch(const View& view, Position position, bool include_labels,
@@ -65,9 +39,11 @@ void FillCollection(const View& view, v1::Collection* proto) {
 
 absl::Status Answer(const v1::DescribeCollectionRequest& request, const Catalog& catalog,
                     v1::DescribeCollectionResponse& response) {
-  ABSL_ASSIGN_OR_RETURN(const View view, ResolveView(request, catalog));
+  ABSL_ASSIGN_OR_RETURN(const View view,
+                        catalog.Read(request.collection(), ResolveReadAt(request.read_at())));
   response.set_revision(view.revision);
   FillCollection(view, response.mutable_collection());
+  if (request.omit_blacklist()) return absl::OkStatus();
   response.mutable_collection()->set_blacklist(view.collection->record.blacklist.bytes());
   return absl::OkStatus();
 }
@@ -75,6 +51,7 @@ absl::Status Answer(const v1::DescribeCollectionRequest& request, const Catalog&
 absl::Status Answer(const v1::ListCollectionsRequest& request, const Catalog& catalog,
                     v1::ListCollectionsResponse& response) {
   const Catalog::Listing listing = catalog.List();
+  if (!listing.is_loaded) return absl::UnavailableError("the server is loading its store");
   response.set_revision(listing.revision);
   size_t bytes = 0;
   for (const View& view : listing.collections) {
@@ -112,6 +89,7 @@ absl::Status Answer(const v1::ListSketchesRequest& request, const Catalog& catal
     read_at = {token.revision, /*is_exact=*/true};
   }
   ABSL_ASSIGN_OR_RETURN(const View view, catalog.Read(request.collection(), read_at));
+  ABSL_RETURN_IF_ERROR(view.CheckLoaded());
   if (!request.page_token().empty() && token.collection_id != view.collection->record.id) {
     return absl::InvalidArgumentError("the page token is that of another collection");
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/status/status_macros.h"
 #include "demilog/server/catalog/catalog.h"
 #include "demilog/v1/types.pb.h"
 
@@ -12,9 +13,13 @@ namespace demilog::server {
 
 ReadAt ResolveReadAt(const v1::ReadAt& proto);
 
+// For a request that needs the collection's sketches.
 template <class Request>
 absl::StatusOr<View> ResolveView(const Request& request, const Catalog& catalog) {
-  return catalog.Read(request.collection(), ResolveReadAt(request.read_at()));
+  ABSL_ASSIGN_OR_RETURN(View view,
+                        catalog.Read(request.collection(), ResolveReadAt(request.read_at())));
+  ABSL_RETURN_IF_ERROR(view.CheckLoaded());
+  return view;
 }
 
 // An operand as the engine takes it. It borrows from the request.

@@ -1,12 +1,11 @@
-#include "demilog/server/rpc/fields.h"
+#include "demilog/server/node/fields.h"
 
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
-#include "demilog/core/util/text.h"
-#include "demilog/proto/convert.h"
+#include "demilog/server/rpc/checks.h"
 
 namespace demilog::server {
 namespace {
@@ -30,19 +29,16 @@ double ResolvedOperand::Cardinality(const View& view) const {
 }
 
 absl::StatusOr<ResolvedOperand> Resolve(const v1::Sketch& sketch, const View& view) {
-  ABSL_ASSIGN_OR_RETURN(const Parameters parameters, ParametersOf(sketch));
+  ABSL_ASSIGN_OR_RETURN(const bool must_fold, CheckSketch(sketch, view.name(), view.parameters()));
   const RegistersView registers = AsRegisters(sketch.registers());
-  if (parameters == view.parameters()) return ResolvedOperand{registers};
-  ABSL_RETURN_IF_ERROR(CheckFoldable("the sketch", parameters,
-                                     absl::StrCat("collection ", Quote(view.name())),
-                                     view.parameters()));
+  if (!must_fold) return ResolvedOperand{registers};
   auto folded = std::make_shared<const Registers>(Fold(registers, view.parameters().buckets));
   return ResolvedOperand{RegistersView(*folded), folded};
 }
 
 absl::StatusOr<ResolvedOperand> Resolve(const v1::Operand& operand, const View& view) {
   if (operand.has_sketch()) return Resolve(operand.sketch(), view);
-  if (!operand.has_name()) return absl::InvalidArgumentError("an operand needs a name or a sketch");
+  if (!operand.has_name()) return OperandIsEmpty();
   ABSL_ASSIGN_OR_RETURN(const Position position, view.Find(operand.name()));
   return ResolvedOperand{position};
 }

@@ -1,4 +1,5 @@
-// gRPC's callbacks, for each kind of call. None of them waits for the device or the store.
+// gRPC's callbacks for the calls that stream their responses. None of them waits for the device or
+// the store.
 #pragma once
 
 #include <atomic>
@@ -11,35 +12,12 @@
 #include <utility>
 
 #include "demilog/proto/convert.h"
-#include "demilog/server/rpc/backend.h"
-#include "demilog/server/rpc/jobs.h"
+#include "demilog/server/rpc/costs.h"
+#include "demilog/server/rpc/frontend.h"
+#include "grpcpp/server_context.h"
 #include "grpcpp/support/server_callback.h"
 
 namespace demilog::server {
-
-// Deletes itself when the call is over.
-class UnaryCall final : public grpc::ServerUnaryReactor {
- public:
-  UnaryCall(Backend& backend, std::string_view method) : backend_(backend), method_(method) {}
-
-  JobContext context() const { return {backend_.catalog, backend_.batcher, cancelled_}; }
-
-  // Call this exactly once, even after a cancellation. Until then the request and response exist.
-  void End(const absl::Status& status) {
-    backend_.metrics.RecordRequest(method_, status.code(), start_);
-    backend_.metrics.RecordCall(method_, status.code());
-    Finish(ToGrpc(status));
-  }
-
- private:
-  void OnCancel() override { *cancelled_ = true; }
-  void OnDone() override { delete this; }
-
-  Backend& backend_;
-  std::string_view method_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
-};
 
 // Writes the replies of a series of jobs, in order. The jobs run at once, each one reply ahead.
 //
@@ -47,9 +25,19 @@ class UnaryCall final : public grpc::ServerUnaryReactor {
 // in Pump, under the lock. A job's reply may arrive after OnDone, so it holds the stream alive.
 template <class Reactor, class Response>
 class ReplyStream : public Reactor,
+                    public Drainable,
                     public std::enable_shared_from_this<ReplyStream<Reactor, Response>> {
  public:
-  ReplyStream(Backend& backend, std::string_view method) : backend_(backend), method_(method) {}
+  ReplyStream(Frontend& frontend, std::string_view method,
+              const grpc::CallbackServerContext& context)
+      : frontend_(frontend),
+        method_(method),
+        call_{cancelled_, context.deadline()},
+        token_(Gatekeeper::TokenOf(context.client_metadata())) {}
+
+  void Drain(const absl::Status& reason) override {
+    Change([&] { draining_.Update(reason); });
+  }
 
  protected:
   // Whether a response has `request_id`, `last` and `error`. If not, an error ends the call.
@@ -58,20 +46,31 @@ class ReplyStream : public Reactor,
   // The stream owns itself until gRPC is done with it.
   void Open() {
     self_ = this->shared_from_this();
-    Change([&] { ending_ = backend_.CheckReady(); });
+    absl::StatusOr<Share> share = frontend_.admission.TakeStream();
+    if (share.ok()) share_ = *std::move(share);
+    if (kAnswersManyRequests) frontend_.admission.Watch(self_);
+    Change([&] { draining_.Update(frontend_.is_ready() ? share.status() : NotReady()); });
   }
 
   template <class Request>
-  void Accept(Request&& request, uint64_t request_id, bool is_last_request) {
-    const auto slot = std::make_shared<Slot>(request_id);
+  void Accept(Request request, uint64_t request_id, bool is_last_request) {
+    const absl::Status standing =
+        frontend_.is_ready() ? frontend_.gatekeeper.CheckReader(token_) : NotReady();
+    const auto slot = std::make_shared<Slot>(request_id, CostOf(request));
+    absl::StatusOr<Share> share = frontend_.admission.TakeBytes(slot->bytes);
+    if (share.ok()) slot->share = *std::move(share);
+    bool is_accepted = false;
     Change([&] {
+      draining_.Update(standing);
+      is_accepted = draining_.ok();
+      if (!is_accepted) return;
       slots_.push_back(slot);
+      bytes_ += slot->bytes;
       input_ = is_last_request ? Input::kClosed : Input::kIdle;
     });
-    JobOrError<Response> job = backend_.CheckReady().ok()
-                                   ? StartJob(std::forward<Request>(request),
-                                              {backend_.catalog, backend_.batcher, cancelled_})
-                                   : backend_.CheckReady();
+    if (!is_accepted) return;
+    JobOrError<Response> job =
+        share.ok() ? frontend_.backend.Start(std::move(request), call_) : share.status();
     if (!job.ok()) return Deliver(*slot, job.status());
     slot->job = *std::move(job);
     Advance(slot);
@@ -89,6 +88,8 @@ class ReplyStream : public Reactor,
 
   struct Slot {
     uint64_t request_id = 0;
+    uint64_t bytes = 0;
+    Share share;
     std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
     std::shared_ptr<Job<Response>> job;
     std::optional<absl::StatusOr<Reply<Response>>> ready;
@@ -109,7 +110,11 @@ class ReplyStream : public Reactor,
     Change([&] { ending_.Update(absl::CancelledError("the call was cancelled")); });
   }
 
-  void OnDone() override { self_.reset(); }
+  void OnDone() override {
+    frontend_.admission.Forget(this);
+    share_ = nullptr;
+    self_.reset();
+  }
 
   void Advance(const std::shared_ptr<Slot>& slot) {
     slot->job->Next([self = this->shared_from_this(), slot](absl::StatusOr<Reply<Response>> reply) {
@@ -119,15 +124,17 @@ class ReplyStream : public Reactor,
 
   void Deliver(Slot& slot, absl::StatusOr<Reply<Response>> reply) {
     if (!reply.ok() || reply->is_last) {
-      backend_.metrics.RecordRequest(method_, reply.status().code(), slot.start);
+      frontend_.metrics.RecordRequest(method_, reply.status().code(), slot.start);
     }
     if constexpr (kAnswersManyRequests) {
-      if (const absl::Status error = reply.status(); !error.ok()) {
+      if (const absl::Status error = reply.status(); !error.ok() && !IsTryAgain(error)) {
         reply = Reply<Response>{.is_last = true};
         ToProto(error, reply->message->mutable_error());
       }
-      reply->message->set_request_id(slot.request_id);
-      reply->message->set_last(reply->is_last);
+      if (reply.ok()) {
+        reply->message->set_request_id(slot.request_id);
+        reply->message->set_last(reply->is_last);
+      }
     }
     Change([&] { slot.ready = std::move(reply); });
   }
@@ -142,13 +149,16 @@ class ReplyStream : public Reactor,
 
   void Pump() {
     if (ending_.ok() && !writing_.has_value() && !slots_.empty()) WriteIfReady();
-    if (ending_.ok() && input_ == Input::kIdle && slots_.size() < kMaxUnanswered) {
+    if (slots_.empty() && input_ != Input::kClosed) ending_.Update(draining_);
+    if (ending_.ok() && draining_.ok() && input_ == Input::kIdle &&
+        slots_.size() < kMaxUnanswered && frontend_.admission.HasRoomForMore(bytes_)) {
       input_ = Input::kReading;
       ReadRequest();
     }
     if (!writing_.has_value() && (!ending_.ok() || (input_ == Input::kClosed && slots_.empty()))) {
       is_finished_ = true;
-      backend_.metrics.RecordCall(method_, ending_.code());
+      *cancelled_ = true;  // Any job that is left has nobody to answer.
+      frontend_.metrics.RecordCall(method_, ending_.code());
       this->Finish(ToGrpc(ending_));
     }
   }
@@ -160,23 +170,29 @@ class ReplyStream : public Reactor,
     ending_ = reply->status();
     if (!ending_.ok()) return;
     if ((*reply)->is_last) {
+      bytes_ -= slot->bytes;
       slots_.pop_front();
     } else {
-      backend_.pool.Post([self = this->shared_from_this(), slot] { self->Advance(slot); });
+      frontend_.pool.Post([self = this->shared_from_this(), slot] { self->Advance(slot); });
     }
     this->StartWrite(writing_.emplace(**std::move(reply)).message);
   }
 
-  Backend& backend_;
+  Frontend& frontend_;
   std::string_view method_;
   std::shared_ptr<ReplyStream> self_;
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>();
+  const Call call_;
+  const std::string token_;
+  Share share_;
 
   std::mutex mutex_;  // Guards the rest, and each slot's `ready`.
   std::deque<std::shared_ptr<Slot>> slots_;
+  uint64_t bytes_ = 0;  // Of the slots.
   std::optional<Reply<Response>> writing_;
   Input input_ = Input::kIdle;
-  absl::Status ending_;  // Why the call must end early.
+  absl::Status draining_;  // Why the call must end once the slots are answered.
+  absl::Status ending_;    // Why it must end now.
   bool is_finished_ = false;
 };
 
@@ -186,8 +202,9 @@ class BidiStream final : public ReplyStream<grpc::ServerBidiReactor<Request, Res
  public:
   using BidiStream::ReplyStream::ReplyStream;
 
-  static BidiStream* Start(Backend& backend, std::string_view method) {
-    const auto stream = std::make_shared<BidiStream>(backend, method);
+  static BidiStream* Start(Frontend& frontend, std::string_view method,
+                           const grpc::CallbackServerContext& context) {
+    const auto stream = std::make_shared<BidiStream>(frontend, method, context);
     stream->Open();
     return stream.get();
   }
@@ -211,8 +228,9 @@ class WriteStream final : public ReplyStream<grpc::ServerWriteReactor<Response>,
   using WriteStream::ReplyStream::ReplyStream;
 
   template <class Request>
-  static WriteStream* Start(Backend& backend, std::string_view method, const Request& request) {
-    const auto stream = std::make_shared<WriteStream>(backend, method);
+  static WriteStream* Start(Frontend& frontend, std::string_view method,
+                            const grpc::CallbackServerContext& context, const Request& request) {
+    const auto stream = std::make_shared<WriteStream>(frontend, method, context);
     stream->Open();
     stream->Accept(request, /*request_id=*/0, /*is_last_request=*/true);
     return stream.get();

@@ -1,0 +1,85 @@
+#include "demilog/cli/read_sets.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "demilog/cli/output.h"
+#include "demilog/cli/requests.h"
+#include "demilog/core/util/text.h"
+
+namespace demilog::cli {
+namespace {
+
+// The names of the first two. A failure is left for the command's own requests to report.
+std::vector<std::string> StoredUnfilteredReadSets(const client::Client& client,
+                                                  const Options& options) {
+  v1::ListSketchesRequest request;
+  request.set_collection(options.collection);
+  request.set_page_size(2);
+  ParseFilter(options, *request.mutable_filter()).IgnoreError();
+  v1::LabelCondition& condition = *request.add_filter();
+  condition.set_key(kMinCountLabel);
+  condition.add_values("1");
+  std::vector<std::string> names;
+  const auto collect = [&](const v1::ListSketchesResponse& page) {
+    for (const v1::StoredSketch& sketch : page.sketches()) names.push_back(sketch.info().name());
+    return names.size() < 2 ? absl::OkStatus() : absl::CancelledError();
+  };
+  client.ListSketches(request, collect).IgnoreError();
+  return names;
+}
+
+}  // namespace
+
+void UnfilteredReadsWarning::BeforeStoring(const NamedSketch& sketch) {
+  if (is_settled_ || !IsUnfilteredReadSet(sketch.labels)) return;
+  is_settled_ = true;
+  WarnOfUnfilteredReads(absl::StrCat(Quote(sketch.name), " is an unfiltered read set"));
+}
+
+void UnfilteredReadsWarning::BeforeComparing(const NamedSketch& query, const client::Client& client,
+                                             const Options& options) {
+  if (!is_settled_ && IsUnfilteredReadSet(query.labels)) WarnOfStored(query.name, client, options);
+}
+
+void UnfilteredReadsWarning::BeforeComparingStored(const std::string& query,
+                                                   const client::Client& client,
+                                                   const Options& options) {
+  if (is_settled_) return;
+  v1::GetSketchRequest request;
+  request.set_collection(options.collection);
+  request.set_name(query);
+  const auto stored = client.GetSketch(request);
+  if (stored.ok() && IsUnfilteredReadSet(FromProto(stored->sketch().info().labels()))) {
+    WarnOfStored(query, client, options);
+  }
+}
+
+void UnfilteredReadsWarning::BeforePairing(const client::Client& client, const Options& options) {
+  const std::vector<std::string> names = StoredUnfilteredReadSets(client, options);
+  if (!names.empty()) WarnOfStored(names.front(), client, options);
+}
+
+void UnfilteredReadsWarning::WarnOfStored(const std::string& query, const client::Client& client,
+                                          const Options& options) {
+  is_settled_ = true;
+  std::vector<std::string> others = StoredUnfilteredReadSets(client, options);
+  std::erase(others, query);
+  if (others.empty()) return;
+  WarnOfUnfilteredReads(
+      absl::StrCat(Quote(query), " and ", Quote(others.front()), " are unfiltered read sets"));
+}
+
+bool IsUnfilteredReadSet(const Labels& labels) {
+  const auto min_count = labels.find(kMinCountLabel);
+  return min_count != labels.end() && min_count->second == "1";
+}
+
+void WarnOfUnfilteredReads(std::string_view subject) {
+  Tell(absl::StrCat("warning: ", subject,
+                    "; sequencing errors make the ANI between two of those far too low, so sketch "
+                    "them with --min-count auto"));
+}
+
+}  // namespace demilog::cli

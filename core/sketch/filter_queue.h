@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "demilog/core/sketch/scoring.h"
+#include "demilog/core/util/thread_pool.h"
+
+namespace demilog {
+
+// Runs FilterKmers on a pool's idle threads. The owner does whatever they have not taken when it is
+// needed, so the owner may be a task of that pool. Thread-compatible.
+class FilterQueue {
+ public:
+  explicit FilterQueue(ThreadPool* pool) : pool_(pool) {}  // `pool` may be null.
+
+  size_t size() const { return chunks_.size(); }
+
+  void Push(std::vector<uint8_t> codes, const Scoring& scoring, uint64_t max_hash);
+
+  // The k-mers of the oldest chunk.
+  std::vector<uint64_t> Pop();
+
+ private:
+  struct Chunk;
+
+  ThreadPool* pool_;
+  std::deque<std::shared_ptr<Chunk>> chunks_;
+};
+
+}  // namespace demilog

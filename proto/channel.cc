@@ -1,0 +1,113 @@
+#include "demilog/proto/channel.h"
+
+#include <algorithm>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/core/io/input_stream.h"
+#include "demilog/core/util/text.h"
+#include "grpcpp/create_channel.h"
+#include "grpcpp/security/credentials.h"
+
+namespace demilog {
+namespace {
+
+constexpr size_t kMaxTokenBytes = 4096;
+
+absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> ForChannel(
+    const Credentials& credentials) {
+  if (!credentials.wants_tls()) return grpc::InsecureChannelCredentials();
+  grpc::experimental::TlsChannelCredentialsOptions options;
+  if (!credentials.tls_ca.empty()) {
+    ABSL_ASSIGN_OR_RETURN(auto authorities, WatchCertificates("", "", credentials.tls_ca));
+    options.set_root_certificate_provider(std::move(authorities));
+  }
+  if (!credentials.tls_cert.empty() || !credentials.tls_key.empty()) {
+    ABSL_ASSIGN_OR_RETURN(auto identity,
+                          WatchCertificates(credentials.tls_key, credentials.tls_cert, ""));
+    options.set_identity_certificate_provider(std::move(identity));
+  }
+  return grpc::experimental::TlsCredentials(options);
+}
+
+absl::StatusOr<std::string> ReadToken(const std::string& path) {
+  ABSL_ASSIGN_OR_RETURN(InputStream file, InputStream::FromFile(path));
+  while (true) {
+    ABSL_ASSIGN_OR_RETURN(const auto line, file.ReadLine(kMaxTokenBytes));
+    if (!line.has_value()) return absl::InvalidArgumentError("the file has no token");
+    const std::string_view token = absl::StripAsciiWhitespace(*line);
+    if (!token.empty()) return std::string(token);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& target,
+                                                           const Credentials& credentials) {
+  grpc::ChannelArguments arguments;
+  // Otherwise all of a process's clients would share one connection, and one thread's bandwidth.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetLoadBalancingPolicyName("round_robin");
+  // The defaults take minutes to notice that a server is back, or has been replaced.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2000);
+  arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 1000);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveInterval.count());
+  // Clusters often set http_proxy, and a proxy cannot reach this machine's loopback.
+  if (std::ranges::any_of(std::array{"127.", "ipv4:127.", "localhost:", "[::1]"},
+                          [&](const char* prefix) { return target.starts_with(prefix); })) {
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  }
+  if (!credentials.tls_server_name.empty()) {
+    arguments.SetSslTargetNameOverride(credentials.tls_server_name);
+  }
+  ABSL_ASSIGN_OR_RETURN(const auto channel_credentials, ForChannel(credentials));
+  return grpc::CreateCustomChannel(target, channel_credentials, arguments);
+}
+
+absl::Status Authorize(const Credentials& credentials, grpc::ClientContext& context) {
+  const absl::StatusOr<std::string> token =
+      credentials.token_file.empty() ? credentials.token : ReadToken(credentials.token_file);
+  if (!token.ok()) return About("the token file", token.status());  // Its name may be a token.
+  if (token->empty()) return absl::OkStatus();
+  if (!IsWellFormedToken(*token)) {
+    return absl::InvalidArgumentError("a token is one word of printable ASCII, and this is not");
+  }
+  context.AddMetadata("authorization", "Bearer " + *token);
+  return absl::OkStatus();
+}
+
+bool IsWellFormedToken(std::string_view token) {
+  return token.size() <= kMaxTokenBytes && std::ranges::all_of(token, absl::ascii_isgraph);
+}
+
+// A proxy whose server dies resets the stream, which gRPC reports under several codes.
+bool IsTransient(const grpc::Status& status) {
+  return status.error_code() == grpc::StatusCode::UNAVAILABLE ||
+         status.error_code() == grpc::StatusCode::CANCELLED ||
+         ((status.error_code() == grpc::StatusCode::INTERNAL ||
+           status.error_code() == grpc::StatusCode::UNKNOWN) &&
+          (absl::StrContains(status.error_message(), "RST_STREAM") ||
+           absl::StrContains(status.error_message(), "Stream removed")));
+}
+
+absl::StatusOr<std::shared_ptr<grpc::experimental::CertificateProviderInterface>> WatchCertificates(
+    const std::string& key, const std::string& certificate, const std::string& authorities) {
+  if (key.empty() != certificate.empty()) {
+    return absl::InvalidArgumentError("a TLS certificate and its key must be given together");
+  }
+  for (const std::string& path : {key, certificate, authorities}) {
+    if (!path.empty()) ABSL_RETURN_IF_ERROR(About(path, InputStream::FromFile(path).status()));
+  }
+  auto watcher = std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+      key, certificate, authorities, /*refresh_interval_sec=*/1);
+  if (const absl::Status status = watcher->ValidateCredentials(); !status.ok()) {
+    return About(key.empty() ? authorities : absl::StrCat(certificate, " or ", key),
+                 absl::InvalidArgumentError(absl::StrCat("not usable as PEM: ", status.message())));
+  }
+  return watcher;
+}
+
+}  // namespace demilog

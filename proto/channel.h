@@ -1,0 +1,38 @@
+// Connections to a demilogd, for clients and for a gateway alike.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "demilog/proto/credentials.h"
+#include "grpcpp/channel.h"
+#include "grpcpp/client_context.h"
+#include "grpcpp/security/tls_certificate_provider.h"
+
+namespace demilog {
+
+// How often a channel that has calls checks that its peer is still there. Servers allow it.
+inline constexpr std::chrono::milliseconds kKeepaliveInterval = std::chrono::seconds(30);
+
+// Takes turns among all the addresses that `target` resolves to.
+absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& target,
+                                                           const Credentials& credentials);
+
+// Gives a call its bearer token, if there is one.
+absl::Status Authorize(const Credentials& credentials, grpc::ClientContext& context);
+
+// Whether a token can be sent in a header.
+bool IsWellFormedToken(std::string_view token);
+
+// Whether a call ended because of its server or its connection, so that another try may succeed.
+bool IsTransient(const grpc::Status& status);
+
+// Checks PEM files, and reads them again each second. `key` and `certificate`, or `authorities`,
+// may be empty.
+absl::StatusOr<std::shared_ptr<grpc::experimental::CertificateProviderInterface>> WatchCertificates(
+    const std::string& key, const std::string& certificate, const std::string& authorities);
+
+}  // namespace demilog

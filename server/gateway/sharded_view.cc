@@ -1,0 +1,103 @@
+#include "demilog/server/gateway/sharded_view.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "demilog/server/rpc/page_token.h"
+
+namespace demilog::server {
+
+absl::StatusOr<ShardedView> ShardedView::Open(const Shards& shards, const Call& call,
+                                              const std::string& collection,
+                                              const v1::ReadAt& read_at) {
+  v1::DescribeCollectionRequest request;
+  request.set_collection(collection);
+  request.set_omit_blacklist(true);
+  *request.mutable_read_at() = read_at;
+  auto parts = shards.AskAll(&Stub::DescribeCollection, request, call);
+  ABSL_RETURN_IF_ERROR(parts.status());
+  const auto [oldest, newest] =
+      std::ranges::minmax(*parts, {}, &v1::DescribeCollectionResponse::revision);
+  // The oldest needs no waiting, but a shard that has just started no longer has it.
+  for (const Revision revision : {oldest.revision(), newest.revision()}) {
+    if (oldest.revision() == newest.revision()) break;
+    request.mutable_read_at()->set_exact_revision(revision);
+    parts = shards.AskAll(&Stub::DescribeCollection, request, call);
+    if (!absl::IsAborted(parts.status())) break;
+  }
+  if (absl::IsAborted(parts.status())) return TryAgain("the shards have no revision in common yet");
+  ABSL_RETURN_IF_ERROR(parts.status());
+
+  ShardedView view;
+  view.shards_ = &shards;
+  view.call_ = call;
+  view.revision_ = parts->front().revision();
+  view.collection_ = parts->front().collection();
+  uint64_t sketches = 0;
+  for (const auto& part : *parts) sketches += part.collection().sketch_count();
+  view.collection_.set_sketch_count(sketches);
+  ABSL_ASSIGN_OR_RETURN(view.parameters_, FromProto(view.collection_.parameters()));
+  return view;
+}
+
+absl::StatusOr<v1::GetSketchResponse> ShardedView::Get(const std::string& name) const {
+  v1::GetSketchRequest request;
+  Pin(request);
+  request.set_name(name);
+  return shards_->Ask(shards_->OwnerOf(name), &Stub::GetSketch, request, call_);
+}
+
+absl::StatusOr<v1::Operand> ShardedView::Inline(const v1::Operand& operand) const {
+  if (!operand.has_name()) return operand;
+  ABSL_ASSIGN_OR_RETURN(v1::GetSketchResponse stored, Get(operand.name()));
+  v1::Operand inlined;
+  inlined.mutable_sketch()->Swap(stored.mutable_sketch()->mutable_sketch());
+  return inlined;
+}
+
+size_t ShardedView::InlineBytes(const v1::Operand& operand) const {
+  constexpr size_t kOverhead = 128;
+  return kOverhead + operand.ByteSizeLong() +
+         (operand.has_name() ? parameters_.buckets * sizeof(uint16_t) : 0);
+}
+
+std::string ShardedView::TokenAt(uint64_t ordinal) const {
+  return PageToken{collection_.id(), revision_, ordinal}.Encode();
+}
+
+absl::StatusOr<v1::ListSketchesResponse> ListPage(v1::ListSketchesRequest request,
+                                                  const Shards& shards, const Call& call) {
+  const size_t page_size = request.page_size() != 0 ? request.page_size() : kDefaultPageSize;
+  if (page_size <= kMaxPageSize)
+    request.set_page_size((page_size + shards.size() - 1) / shards.size());
+  ABSL_ASSIGN_OR_RETURN(auto parts, shards.AskAll(&Stub::ListSketches, request, call));
+  ABSL_ASSIGN_OR_RETURN(PageToken next, PageToken::Decode(request.page_token()));
+
+  // The listing is whole only up to where the first shard's page ends.
+  next.next_ordinal = UINT64_MAX;
+  std::vector<v1::StoredSketch*> sketches;
+  for (v1::ListSketchesResponse& part : parts) {
+    for (v1::StoredSketch& sketch : *part.mutable_sketches()) sketches.push_back(&sketch);
+    if (part.next_page_token().empty()) continue;
+    ABSL_ASSIGN_OR_RETURN(const PageToken token, PageToken::Decode(part.next_page_token()));
+    next.next_ordinal = std::min(next.next_ordinal, token.next_ordinal);
+  }
+  std::ranges::sort(sketches, {},
+                    [](const v1::StoredSketch* sketch) { return sketch->info().ordinal(); });
+
+  v1::ListSketchesResponse page;
+  page.set_revision(next.revision);
+  size_t bytes = 0;
+  for (v1::StoredSketch* sketch : sketches) {
+    if (std::cmp_equal(page.sketches_size(), page_size) || bytes >= kFullReplyBytes) {
+      next.next_ordinal = std::min(next.next_ordinal, sketch->info().ordinal());
+    }
+    if (sketch->info().ordinal() >= next.next_ordinal) break;
+    bytes += sketch->ByteSizeLong() + 8;
+    page.add_sketches()->Swap(sketch);
+  }
+  if (next.next_ordinal != UINT64_MAX) page.set_next_page_token(next.Encode());
+  return page;
+}
+
+}  // namespace demilog::server

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+
+#include "demilog/server/gateway/shards.h"
+
+namespace demilog::server {
+
+// A collection at one revision that every shard has, and the lookups that span them.
+class ShardedView {
+ public:
+  static absl::StatusOr<ShardedView> Open(const Shards& shards, const Call& call,
+                                          const std::string& collection, const v1::ReadAt& read_at);
+
+  const Shards& shards() const { return *shards_; }
+  const Call& call() const { return call_; }
+  Revision revision() const { return revision_; }
+  const v1::Collection& collection() const { return collection_; }  // With no blacklist.
+  const Parameters& parameters() const { return parameters_; }
+
+  // Makes a request read this view.
+  template <class Request>
+  void Pin(Request& request) const {
+    request.set_collection(collection_.name());
+    request.mutable_read_at()->set_exact_revision(revision_);
+  }
+
+  absl::StatusOr<v1::GetSketchResponse> Get(const std::string& name) const;
+
+  // The operand in a form that any shard can use.
+  absl::StatusOr<v1::Operand> Inline(const v1::Operand& operand) const;
+
+  // No less than that takes in a request.
+  size_t InlineBytes(const v1::Operand& operand) const;
+
+  // For ListPage, to start at this ordinal.
+  std::string TokenAt(uint64_t ordinal) const;
+
+ private:
+  const Shards* shards_ = nullptr;
+  Call call_;
+  Revision revision_ = 0;
+  v1::Collection collection_;
+  Parameters parameters_;
+};
+
+// Whether an error of ShardedView::Get is that of the name, and not of a shard.
+inline bool IsFaultOfName(const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsDataLoss(status);
+}
+
+// ListSketches, for a request that has a page token.
+absl::StatusOr<v1::ListSketchesResponse> ListPage(v1::ListSketchesRequest request,
+                                                  const Shards& shards, const Call& call);
+
+}  // namespace demilog::server

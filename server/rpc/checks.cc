@@ -1,0 +1,84 @@
+#include "demilog/server/rpc/checks.h"
+
+#include <algorithm>
+
+#include "absl/status/status_macros.h"
+#include "absl/strings/str_cat.h"
+#include "demilog/core/util/text.h"
+#include "demilog/proto/convert.h"
+
+namespace demilog::server {
+namespace {
+
+absl::Status CheckPairs(uint64_t pairs, const Limits& limits) {
+  if (pairs <= limits.max_request_pairs) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("the request covers ", pairs,
+                                                 " pairs, and the server's --max-request-pairs is ",
+                                                 limits.max_request_pairs));
+}
+
+}  // namespace
+
+absl::StatusOr<Ranking> ResolveRanking(v1::Ranking ranking) {
+  switch (ranking) {
+    case v1::RANKING_UNSPECIFIED:
+    case v1::RANKING_SCORE:
+      return Ranking::kScore;
+    case v1::RANKING_ANI:
+      return Ranking::kAni;
+    case v1::RANKING_EQUAL:
+      return Ranking::kEqual;
+    case v1::RANKING_JACCARD:
+      return Ranking::kJaccard;
+    case v1::RANKING_CONTAINMENT:
+      return Ranking::kContainment;
+    case v1::RANKING_REF_CONTAINMENT:
+      return Ranking::kRefContainment;
+    default:
+      return absl::InvalidArgumentError(absl::StrCat("the ranking ", ranking, " is unknown"));
+  }
+}
+
+absl::StatusOr<bool> CheckSketch(const v1::Sketch& sketch, std::string_view collection,
+                                 const Parameters& parameters) {
+  ABSL_ASSIGN_OR_RETURN(const Parameters own, ParametersOf(sketch));
+  if (own == parameters) return false;
+  ABSL_RETURN_IF_ERROR(
+      CheckFoldable("the sketch", own, absl::StrCat("collection ", Quote(collection)), parameters));
+  return true;
+}
+
+absl::Status OperandIsEmpty() {
+  return absl::InvalidArgumentError("an operand needs a name or a sketch");
+}
+
+absl::Status CheckWork(const v1::SearchRequest& request, uint64_t sketches, const Limits& limits) {
+  return CheckPairs(request.queries_size() * sketches, limits);
+}
+
+absl::Status CheckWork(const v1::CompareRequest& request, uint64_t sketches, const Limits& limits) {
+  if (request.has_pairs()) return CheckPairs(request.pairs().pairs_size(), limits);
+  if (!request.has_matrix())
+    return absl::InvalidArgumentError("the request needs pairs or a matrix");
+  const v1::Matrix& matrix = request.matrix();
+  if (matrix.all_references() && !matrix.references().empty()) {
+    return absl::InvalidArgumentError("a matrix takes references or all_references, not both");
+  }
+  return CheckPairs(
+      matrix.queries_size() * (matrix.all_references() ? sketches : matrix.references_size()),
+      limits);
+}
+
+absl::Status CheckWork(const v1::AllPairsRequest& request, uint64_t sketches,
+                       const Limits& limits) {
+  const auto& queries = request.queries();
+  if (std::ranges::adjacent_find(queries, std::greater_equal(), &v1::NumberedSketch::ordinal) !=
+      queries.end()) {
+    return absl::InvalidArgumentError("the ordinals of the queries must rise");
+  }
+  if (!queries.empty()) return CheckPairs(queries.size() * sketches, limits);
+  return CheckPairs(request.include_earlier() ? sketches * sketches : sketches * (sketches - 1) / 2,
+                    limits);
+}
+
+}  // namespace demilog::server

@@ -1,0 +1,112 @@
+#include "demilog/server/store/postgres_schema.h"
+
+#include <iterator>
+
+#include "absl/status/status_macros.h"
+#include "demilog/server/store/record_format.h"
+
+namespace demilog::server {
+namespace {
+
+// Entry i takes a store from version i to version i + 1. A released entry never changes.
+constexpr const char* kMigrations[] = {R"sql(
+-- Every write locks this row, so commits go one at a time and revisions have no gaps.
+CREATE TABLE demilog_head (
+  only_row           boolean PRIMARY KEY CHECK (only_row),
+  format_version     bigint NOT NULL,
+  revision           bigint NOT NULL,
+  pruned_revision    bigint NOT NULL,
+  last_ordinal       bigint NOT NULL,
+  last_collection_id bigint NOT NULL
+);
+INSERT INTO demilog_head VALUES (true, 0, 0, 0, 0, 0);
+
+-- Each commit draws a new epoch. A follower whose own is missing here saw a history that has been
+-- lost, however that came about: by a restore, or by a failover to a standby that lagged.
+CREATE TABLE demilog_commits (
+  revision bigint PRIMARY KEY,
+  epoch    bigint NOT NULL DEFAULT (random() * 2 ^ 52)::bigint
+);
+INSERT INTO demilog_commits VALUES (0);
+
+CREATE TABLE demilog_collections (
+  id        bigint PRIMARY KEY,
+  added     bigint NOT NULL,  -- Revisions. `removed` is NULL while the row is live.
+  removed   bigint,
+  name      text NOT NULL,
+  scheme    text NOT NULL,
+  k         bigint NOT NULL,
+  buckets   bigint NOT NULL,
+  exponent  bigint NOT NULL,
+  seed      bigint NOT NULL,
+  blacklist bytea NOT NULL    -- Little-endian 64-bit k-mers, in rising order.
+);
+CREATE INDEX demilog_live_collections ON demilog_collections USING hash (name) WHERE removed IS NULL;
+
+CREATE TABLE demilog_sketches (
+  ordinal       bigint PRIMARY KEY,
+  collection_id bigint NOT NULL,
+  added         bigint NOT NULL,
+  removed       bigint,
+  name_hash     bigint NOT NULL,  -- CRC-32C. It picks the shard, and a name may be too long to index.
+  checksum      bigint NOT NULL,  -- CRC-32C of the bytes of name, labels and registers.
+  name          text NOT NULL,
+  labels        text NOT NULL,    -- A JSON object of strings.
+  registers     bytea NOT NULL    -- Little-endian, 16 bits each.
+);
+ALTER TABLE demilog_sketches ALTER registers SET STORAGE EXTERNAL;  -- They hardly compress.
+CREATE INDEX demilog_live_sketches ON demilog_sketches (collection_id, name_hash) WHERE removed IS NULL;
+CREATE INDEX demilog_removed_sketches ON demilog_sketches (removed) WHERE removed IS NOT NULL;
+)sql"};
+
+constexpr auto kLatestVersion = std::ssize(kMigrations);
+
+// An acknowledged write must be on disk, and a server that freezes must not keep the head locked.
+// Statistics lag far behind a bulk load, and a plan that trusts them scans the table for each
+// write.
+constexpr const char* kSettings = R"sql(
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+SET idle_in_transaction_session_timeout = '30s';
+SET enable_seqscan = off;
+SET jit = off;
+)sql";
+
+// The number is "DDLg".
+constexpr const char* kBeginAlone =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(1145326695)";
+
+absl::StatusOr<int64_t> ReadVersion(postgres::Database& database) {
+  ABSL_ASSIGN_OR_RETURN(const uint64_t heads,
+                        database.Run("SELECT WHERE to_regclass('demilog_head') IS NOT NULL"));
+  if (heads == 0) return 0;
+  absl::StatusOr<int64_t> version =
+      absl::UnavailableError("the store has no head; is it being restored?");
+  ABSL_RETURN_IF_ERROR(
+      database.ForEachRow("SELECT format_version FROM demilog_head", {}, [&](const Row& row) {
+        version = row.Integer(0);
+        return absl::OkStatus();
+      }));
+  return version;
+}
+
+}  // namespace
+
+absl::Status PrepareSchema(postgres::Database& database) {
+  ABSL_RETURN_IF_ERROR(database.RunScript(kSettings));
+  ABSL_ASSIGN_OR_RETURN(
+      const uint64_t is_unicode,
+      database.Run("SELECT WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')"));
+  if (is_unicode == 0) return absl::FailedPreconditionError("the database's encoding must be UTF8");
+  return database.InTransaction(kBeginAlone, [&]() -> absl::Status {
+    ABSL_ASSIGN_OR_RETURN(const int64_t version, ReadVersion(database));
+    ABSL_RETURN_IF_ERROR(CheckFormatVersion(version, kLatestVersion));
+    for (int64_t from = version; from < kLatestVersion; ++from) {
+      ABSL_RETURN_IF_ERROR(database.RunScript(kMigrations[from]));
+      ABSL_RETURN_IF_ERROR(
+          database.Run("UPDATE demilog_head SET format_version = $1", {from + 1}).status());
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace demilog::server

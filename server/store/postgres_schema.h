@@ -1,0 +1,12 @@
+#pragma once
+
+#include "absl/status/status.h"
+#include "demilog/server/store/postgres.h"
+
+namespace demilog::server {
+
+// Sets a connection up, and brings its database to the latest schema. Any number of servers may do
+// so at once. Refuses, and leaves untouched, a database of a newer version.
+absl::Status PrepareSchema(postgres::Database& database);
+
+}  // namespace demilog::server

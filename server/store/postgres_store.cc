@@ -1,0 +1,278 @@
+#include "demilog/server/store/postgres_store.h"
+
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status_macros.h"
+#include "demilog/server/store/postgres_schema.h"
+#include "demilog/server/store/record_format.h"
+
+namespace demilog::server {
+namespace {
+
+using postgres::Database;
+
+// The lock comes first, so that each later statement sees the last holder's commit.
+constexpr const char* kBeginWrite =
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT FROM demilog_head FOR UPDATE";
+constexpr const char* kBeginRead = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+
+std::string SelectCollections(std::string_view where) {
+  return absl::StrCat("SELECT ", kCollectionColumns,
+                      " FROM demilog_collections WHERE removed IS NULL AND ", where);
+}
+
+std::string SelectSketches(std::string_view where) {
+  return absl::StrCat("SELECT ", kSketchColumns, " FROM demilog_sketches WHERE ", where);
+}
+
+absl::StatusOr<Head> ReadHead(Database& database) {
+  absl::StatusOr<Head> head =
+      absl::UnavailableError("the store has no head; is it being restored?");
+  ABSL_RETURN_IF_ERROR(
+      database.ForEachRow(absl::StrCat("SELECT ", kHeadColumns,
+                                       " FROM demilog_head JOIN demilog_commits USING (revision)"),
+                          {}, [&](const Row& row) {
+                            head = ToHead(row);
+                            return absl::OkStatus();
+                          }));
+  return head;
+}
+
+// Saves round trips: sketches are read many at a time, and written only when they must be.
+class PostgresTransaction final : public Transaction {
+ public:
+  PostgresTransaction(Database& database, const Head& head) : database_(database), head_(head) {}
+
+  Head& head() override { return head_; }
+
+  absl::StatusOr<std::optional<CollectionRecord>> FindCollection(std::string_view name) override {
+    std::optional<CollectionRecord> found;
+    ABSL_RETURN_IF_ERROR(database_.ForEachRow(SelectCollections("name = $1"), {name},
+                                              [&](const Row& row) -> absl::Status {
+                                                ABSL_ASSIGN_OR_RETURN(found, ToCollection(row));
+                                                return absl::OkStatus();
+                                              }));
+    return found;
+  }
+
+  absl::StatusOr<bool> HasCollection(uint64_t id) override {
+    ABSL_ASSIGN_OR_RETURN(
+        const uint64_t rows,
+        database_.Run("SELECT FROM demilog_collections WHERE id = $1 AND removed IS NULL", {id}));
+    return rows != 0;
+  }
+
+  absl::Status Prefetch(uint64_t collection_id, std::span<const std::string_view> names) override {
+    ABSL_RETURN_IF_ERROR(Flush());
+    std::vector<uint64_t> hashes;
+    for (const std::string_view name : names) {
+      hashes.push_back(HashName(name));
+      fetched_.try_emplace({collection_id, std::string(name)});
+    }
+    return database_.ForEachRow(
+        SelectSketches("collection_id = $1 AND name_hash = ANY($2::bigint[]) AND removed IS NULL"),
+        {collection_id, hashes}, [&](const Row& row) {
+          SketchRecord sketch = ToSketch(row);
+          std::optional<SketchRecord>& entry = fetched_[{collection_id, sketch.name}];
+          entry = std::move(sketch);
+          return absl::OkStatus();
+        });
+  }
+
+  absl::StatusOr<std::optional<SketchRecord>> FindSketch(uint64_t collection_id,
+                                                         std::string_view name) override {
+    const std::pair key(collection_id, std::string(name));
+    if (!fetched_.contains(key)) ABSL_RETURN_IF_ERROR(Prefetch(collection_id, {&name, 1}));
+    return fetched_.at(key);
+  }
+
+  absl::Status AddCollection(const CollectionRecord& collection) override {
+    const Parameters& p = collection.parameters;
+    return database_
+        .Run("INSERT INTO demilog_collections VALUES ($1, $2, NULL, $3, $4, $5, $6, $7, $8, $9)",
+             {collection.id, collection.added, collection.name, SchemeName(p.scheme), p.k,
+              p.buckets, p.exponent, p.seed, Blob{collection.blacklist.bytes()}})
+        .status();
+  }
+
+  absl::Status RemoveCollection(uint64_t id, Revision revision) override {
+    return database_
+        .Run("UPDATE demilog_collections SET removed = $1 WHERE id = $2", {revision, id})
+        .status();
+  }
+
+  absl::Status AddSketch(const SketchRecord& sketch) override {
+    fetched_.clear();
+    const std::string labels = EncodeLabels(sketch.labels);
+    const std::string_view registers = AsBytes(sketch.registers);
+    added_.StartRow(8);
+    for (const uint64_t integer :
+         {sketch.ordinal, sketch.collection_id, sketch.added, uint64_t{HashName(sketch.name)},
+          uint64_t{Checksum(sketch.name, labels, registers)}}) {
+      added_.Add(integer);
+    }
+    added_.Add(sketch.name);
+    added_.Add(labels);
+    added_.Add(registers);
+    return absl::OkStatus();
+  }
+
+  absl::Status RemoveSketch(uint64_t ordinal, Revision revision) override {
+    fetched_.clear();
+    removed_[revision].push_back(ordinal);
+    return absl::OkStatus();
+  }
+
+  absl::Status Flush() {
+    if (!added_.rows().empty()) {
+      ABSL_RETURN_IF_ERROR(
+          database_.CopyIn("demilog_sketches (ordinal, collection_id, added, name_hash, checksum, "
+                           "name, labels, registers)",
+                           std::exchange(added_, {})));
+    }
+    for (const auto& [revision, ordinals] : std::exchange(removed_, {})) {
+      ABSL_RETURN_IF_ERROR(
+          database_
+              .Run("UPDATE demilog_sketches SET removed = $1 WHERE ordinal = ANY($2::bigint[])",
+                   {revision, ordinals})
+              .status());
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Database& database_;
+  Head head_;
+  absl::flat_hash_map<std::pair<uint64_t, std::string>, std::optional<SketchRecord>> fetched_;
+  postgres::CopyData added_;
+  absl::flat_hash_map<Revision, std::vector<uint64_t>> removed_;
+};
+
+class PostgresStore final : public Store {
+ public:
+  PostgresStore(Database database, const Shard& shard)
+      : database_(std::move(database)), shard_(shard) {}
+
+  StoreTraits traits() const override { return {.is_shared = true, .shard = shard_}; }
+
+  absl::Status Write(absl::FunctionRef<absl::Status(Transaction&)> body) override {
+    ABSL_RETURN_IF_ERROR(Connect());
+    return database_.InTransaction(kBeginWrite, [&]() -> absl::Status {
+      ABSL_ASSIGN_OR_RETURN(const Head before, ReadHead(database_));
+      PostgresTransaction transaction(database_, before);
+      ABSL_RETURN_IF_ERROR(body(transaction));
+      ABSL_RETURN_IF_ERROR(transaction.Flush());
+      const Head& after = transaction.head();
+      if (after.revision == before.revision) return absl::OkStatus();
+      return database_
+          .Run(
+              "WITH recorded AS (INSERT INTO demilog_commits VALUES ($1)) "
+              "UPDATE demilog_head SET revision = $1, last_ordinal = $2, last_collection_id = $3",
+              {after.revision, after.last_ordinal, after.last_collection_id})
+          .status();
+    });
+  }
+
+  absl::StatusOr<Head> Follow(const std::optional<Head>& since, Follower& follower) override {
+    ABSL_RETURN_IF_ERROR(Connect());
+    ABSL_ASSIGN_OR_RETURN(Head head, ReadHead(database_));
+    if (since.has_value() && !unfinished_.has_value() && since->revision == head.revision &&
+        since->epoch == head.epoch)
+      return head;
+    ABSL_RETURN_IF_ERROR(database_.InTransaction(kBeginRead, [&]() -> absl::Status {
+      ABSL_ASSIGN_OR_RETURN(head, ReadHead(database_));
+      if (!since.has_value()) return Send({.revision = head.revision}, follower);
+      const Head seen = unfinished_.value_or(*since);
+      ABSL_ASSIGN_OR_RETURN(
+          const uint64_t is_ours,
+          database_.Run("SELECT FROM demilog_commits WHERE revision = $1 AND epoch = $2",
+                        {seen.revision, seen.epoch}));
+      if (is_ours == 0 || since->revision < head.pruned_revision) return LostPlace(*since);
+      unfinished_ = head;
+      return Send(*since, follower);
+    }));
+    unfinished_.reset();
+    return head;
+  }
+
+  absl::StatusOr<bool> Prune(Revision revision) override {
+    ABSL_RETURN_IF_ERROR(Connect());
+    uint64_t erased = 0;
+    ABSL_RETURN_IF_ERROR(database_.InTransaction(kBeginWrite, [&]() -> absl::Status {
+      // A collection goes last, once none of its sketches is left.
+      for (const char* sql :
+           {"DELETE FROM demilog_sketches WHERE ordinal = ANY(ARRAY("
+            "SELECT ordinal FROM demilog_sketches WHERE removed <= $1 LIMIT $2))",
+            "DELETE FROM demilog_sketches WHERE ordinal = ANY(ARRAY("
+            "SELECT ordinal FROM demilog_sketches WHERE removed IS NULL AND collection_id = "
+            "ANY(ARRAY("
+            "SELECT id FROM demilog_collections WHERE removed <= $1)) LIMIT $2))",
+            "DELETE FROM demilog_collections WHERE id = ANY(ARRAY("
+            "SELECT id FROM demilog_collections WHERE removed <= $1 LIMIT $2))",
+            "DELETE FROM demilog_commits WHERE revision = ANY(ARRAY(SELECT revision FROM "
+            "demilog_commits "
+            "WHERE revision < least($1, (SELECT revision FROM demilog_head)) LIMIT $2))"}) {
+        ABSL_ASSIGN_OR_RETURN(erased, database_.Run(sql, {revision, kRowsPerPrune}));
+        if (erased == 0) continue;
+        return database_
+            .Run(
+                "UPDATE demilog_head SET pruned_revision = greatest(pruned_revision, least($1, "
+                "revision))",
+                {revision})
+            .status();
+      }
+      return absl::OkStatus();
+    }));
+    return erased > 0;
+  }
+
+ private:
+  absl::Status Connect() {
+    if (database_.is_connected()) return absl::OkStatus();
+    absl::Status status = database_.Connect();
+    if (status.ok()) status = PrepareSchema(database_);
+    if (!status.ok()) database_.Disconnect();
+    return status;
+  }
+
+  // Commits go one at a time, so what was added after a head has higher ids than it.
+  absl::Status Send(const Head& since, Follower& follower) {
+    Feed feed(follower);
+    const std::string in_shard = absl::StrCat("name_hash % ", shard_.count, " = ", shard_.index);
+    ABSL_RETURN_IF_ERROR(database_.ForEachRow(
+        "SELECT id FROM demilog_collections WHERE removed > $1", {since.revision},
+        [&](const Row& row) { return feed.RemovedCollection(row); }));
+    ABSL_RETURN_IF_ERROR(
+        database_.ForEachRow(SelectCollections("id > $1"), {since.last_collection_id},
+                             [&](const Row& row) { return feed.AddedCollection(row); }));
+    ABSL_RETURN_IF_ERROR(database_.ForEachRow(
+        // The + 0 keeps the planner from walking the primary key.
+        absl::StrCat("SELECT ", kRemovalColumns,
+                     " FROM demilog_sketches WHERE removed > $1 AND ordinal + 0 <= $2 AND ",
+                     in_shard),
+        {since.revision, since.last_ordinal},
+        [&](const Row& row) { return feed.RemovedSketch(row); }));
+    ABSL_RETURN_IF_ERROR(
+        database_.CopyOut(SelectSketches(absl::StrCat(
+                              "ordinal > ", since.last_ordinal, " AND coalesce(removed > ",
+                              since.revision, ", true) AND ", in_shard,
+                              " AND collection_id + 0 NOT IN (SELECT id FROM demilog_collections "
+                              "WHERE removed IS NOT NULL) ORDER BY ordinal")),
+                          [&](const Row& row) { return feed.AddedSketch(row); }));
+    return feed.Flush();
+  }
+
+  Database database_;
+  const Shard shard_;
+  std::optional<Head> unfinished_;  // The follower has seen some of the way to this head.
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Store>> OpenPostgresStore(std::string url, const Shard& shard) {
+  ABSL_ASSIGN_OR_RETURN(Database database, Database::For(std::move(url)));
+  return std::make_unique<PostgresStore>(std::move(database), shard);
+}
+
+}  // namespace demilog::server
