@@ -7,7 +7,6 @@ install(FILES LICENSE DESTINATION share/demilog COMPONENT programs)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/demilog")
 set(include_dir "${CMAKE_INSTALL_INCLUDEDIR}/demilog")
-target_compile_definitions(demilog_core INTERFACE $<INSTALL_INTERFACE:NDEBUG>)  # For Abseil.
 install(TARGETS demilog_core demilog_proto demilog_client EXPORT demilog)
 install(EXPORT demilog NAMESPACE demilog:: FILE targets.cmake DESTINATION "${package_dir}")
 install(DIRECTORY core DESTINATION "${include_dir}" FILES_MATCHING PATTERN "*.h")

@@ -33,6 +33,7 @@ add_library(demilog_core STATIC
 add_library(demilog::core ALIAS demilog_core)
 set_target_properties(demilog_core PROPERTIES EXPORT_NAME core)
 demilog_expose_headers(demilog_core core)
+target_compile_definitions(demilog_core INTERFACE NDEBUG)  # For Abseil.
 target_link_libraries(demilog_core
   PUBLIC demilog::cuda_headers absl::any_invocable absl::flat_hash_map absl::inlined_vector
          absl::status absl::status_macros absl::statusor absl::strings Threads::Threads

@@ -63,3 +63,43 @@ use_build_environment() {
   export DEMILOG_ENV=$toolchain/build
   export PATH=$DEMILOG_ENV/bin:$PATH
 }
+
+# ensure_debian_program NAME FOLDER: puts the program of the Debian or Ubuntu package NAME in FOLDER,
+# without installing anything or needing root. Fails if the system has neither it nor apt.
+ensure_debian_program() {
+  local name=$1 link=$2/$1 prefix=$toolchain/debian/$1 found package
+  [[ -x $link ]] && return
+  mkdir -p "$2"
+  if found=$(PATH=$PATH:/usr/sbin command -v "$name"); then
+    ln -sf "$found" "$link"
+    return
+  fi
+  command -v apt-get >/dev/null || return
+  echo "Unpacking $name into $prefix" >&2
+  mkdir -p "$toolchain/debian/lists/partial" "$prefix/archives/partial"
+  local apt=(apt-get -qq -o "Dir::State::Lists=$toolchain/debian/lists" -o "Dir::Cache=$prefix"
+    -o Debug::NoLocking=true -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2 || return
+  "${apt[@]}" install --download-only --no-install-recommends --yes "$name" >&2 || return
+  for package in "$prefix"/archives/*.deb; do dpkg-deb --extract "$package" "$prefix/root" || return; done
+  found=$(PATH=$prefix/root/usr/bin:$prefix/root/usr/sbin command -v "$name") || return
+  printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+    "$prefix/root/usr/lib/x86_64-linux-gnu:$prefix/root/usr/lib" "$found" >"$link"
+  chmod +x "$link"
+}
+
+# Installs the servers that the tests start, and tells the tests where they are.
+use_test_services() {
+  ensure_environment services "$root/tests/environment.yml"
+  export DEMILOG_SERVICES=$toolchain/services/bin
+  ensure_debian_program haproxy "$DEMILOG_SERVICES" || die "the tests need HAProxy; install it and try again"
+}
+
+# Puts the linters on PATH, and sets up the presets that build with sanitizers.
+use_checking_environment() {
+  ensure_environment lint "$root/.ci/environment.yml"
+  export PATH=$toolchain/lint/bin:$PATH
+  export DEMILOG_CLANG=$toolchain/lint/bin/clang
+  # The prebuilt Protobuf does not mark the bounds of its containers.
+  export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+}

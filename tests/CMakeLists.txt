@@ -9,24 +9,25 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/examples" "${PROJECT_BINARY_DIR}/share/d
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/data" "${PROJECT_BINARY_DIR}/share/demilog/test-data" SYMBOLIC)
 install(DIRECTORY data/ DESTINATION share/demilog/test-data COMPONENT tests EXCLUDE_FROM_ALL)
 
-add_library(test_support STATIC support/files.cc support/oracle.cc support/process.cc support/synthetic.cc)
+add_library(test_support STATIC support/certificates.cc support/files.cc support/oracle.cc support/process.cc
+  support/services.cc support/synthetic.cc)
 target_include_directories(test_support PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC demilog::core absl::absl_check)
+target_link_libraries(test_support PUBLIC demilog::core absl::absl_check PRIVATE OpenSSL::Crypto)
 
 add_custom_target(tests DEPENDS programs demilog-bench)
 
 function(demilog_test_program name)
-  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(arg "" "OPTIMISATION" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${arg_SOURCES})
   # Optimising GoogleTest's macros doubles the time to build, and what is tested is built apart.
-  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${arg_OPTIMISATION}>")
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
   add_dependencies(tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
   install(TARGETS ${name} RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
 endfunction()
 
-demilog_test_program(demilog-core-tests SOURCES
+demilog_test_program(demilog-core-tests OPTIMISATION -O1 SOURCES
   core/engine/compare_test.cc
   core/engine/engine_fixture.cc
   core/engine/search_test.cc
@@ -36,11 +37,29 @@ demilog_test_program(demilog-core-tests SOURCES
   core/numeric/host_test.cc
   core/sketch/estimates_test.cc
   core/sketch/sketch_test.cc
+  core/sketch/tally_test.cc
   LIBRARIES ZLIB::ZLIB PkgConfig::demilog_codecs demilog::bzip2)
-demilog_test_program(demilog-server-tests SOURCES server/batcher_test.cc server/catalog_test.cc
+demilog_test_program(demilog-server-tests OPTIMISATION -O0 SOURCES server/batcher_test.cc server/catalog_test.cc
   LIBRARIES demilog_server_core)
-demilog_test_program(demilog-e2e-tests SOURCES e2e/cli_test.cc e2e/query_test.cc e2e/server_test.cc
-  LIBRARIES demilog::client)
+demilog_test_program(demilog-e2e-tests OPTIMISATION -O0 SOURCES
+  e2e/access_test.cc
+  e2e/api_fixture.cc
+  e2e/cli_test.cc
+  e2e/fault_test.cc
+  e2e/fleet_test.cc
+  e2e/gateway_test.cc
+  e2e/load_test.cc
+  e2e/query_test.cc
+  e2e/server_test.cc
+  e2e/sketching_test.cc
+  e2e/soak_test.cc
+  LIBRARIES demilog::client demilog_server_core PkgConfig::demilog_codecs)
+demilog_precompile_api(demilog-e2e-tests <gmock/gmock.h>)
+add_dependencies(demilog-e2e-tests programs demilogd-puppet)
+
+add_executable(demilogd-puppet e2e/puppet_server.cc)
+target_link_libraries(demilogd-puppet PRIVATE demilog_server)
+install(TARGETS demilogd-puppet RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
 
 add_executable(demilog-bench bench/bench.cc bench/engine_bench.cc bench/load.cc bench/main.cc bench/rpc_bench.cc)
 target_link_libraries(demilog-bench PRIVATE test_support demilog::client CLI11::CLI11)
@@ -50,7 +69,24 @@ if(DEMILOG_CUDA)
   target_sources(demilog-core-tests PRIVATE core/numeric/device_test.cu)
   target_sources(demilog-bench PRIVATE bench/ceilings.cu bench/kernel_bench.cc)
   target_compile_definitions(demilog-bench PRIVATE DEMILOG_HAS_CUDA)
+  target_sources(demilogd-puppet PRIVATE e2e/trap.cu)
+  target_compile_definitions(demilogd-puppet PRIVATE DEMILOG_HAS_CUDA)
 endif()
+
+# Without libFuzzer these are only listed, for the linter.
+foreach(name request sequence sketch_file)
+  if(DEMILOG_FUZZERS)
+    add_executable(${name}-fuzzer fuzz/${name}_fuzzer.cc)
+    target_link_options(${name}-fuzzer PRIVATE -fsanitize=fuzzer)
+    add_dependencies(tests ${name}-fuzzer)
+    add_test(NAME Fuzz.${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/fuzz" ${name} -runs=3000 -seed=1)
+    set_tests_properties(Fuzz.${name} PROPERTIES ENVIRONMENT DEMILOG_FUZZER_IS_BUILT=1)
+  else()
+    add_library(${name}-fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/${name}_fuzzer.cc)
+  endif()
+  target_link_libraries(${name}-fuzzer PRIVATE test_support)
+endforeach()
+target_link_libraries(request-fuzzer PRIVATE demilog_server)
 
 add_test(NAME Scripts.FetchMicromamba COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/fetch_test" $<TARGET_FILE:serve-file>)
 add_test(NAME Scripts.Install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/install_test" "${PROJECT_BINARY_DIR}")

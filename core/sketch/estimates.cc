@@ -76,15 +76,22 @@ std::optional<double> Ratio(uint32_t numerator, uint32_t denominator) {
   return static_cast<double>(numerator) / denominator;
 }
 
-// Wilson's 95% interval for a proportion seen in `trials` draws.
-std::array<double, 2> WilsonInterval(double proportion, double trials) {
+// The lower end of a 95% interval for a proportion, from `successes` in `draws` out of
+// `population`.
+double LowerBound(uint32_t successes, uint32_t draws, double population) {
+  if (successes == 0) return 0;
+  // Wilson's, with the variance of drawing without replacement. The population is only an estimate,
+  // so a little of it is always taken to be unseen.
   constexpr double kZ = 1.959963984540054;
-  const double weight = kZ * kZ / trials;
-  const double middle = (proportion + weight / 2) / (1 + weight);
-  const double radius =
-      std::sqrt(weight * proportion * (1 - proportion) + weight * weight / 4) / (1 + weight);
-  // Rounding must not move an end off 0 or 1: the k-th root would magnify it.
-  return {proportion == 0 ? 0 : middle - radius, proportion == 1 ? 1 : middle + radius};
+  const double weight = kZ * kZ / draws * std::max(0.05, 1 - draws / std::max(population, 1.0));
+  const double proportion = static_cast<double>(successes) / draws;
+  const double radius = std::sqrt(weight * proportion * (1 - proportion) + weight * weight / 4);
+  const double wilson = (proportion + weight / 2 - radius) / (1 + weight);
+  // That is too bold for a few successes. These are the Poisson means that give so many 5% of the
+  // time.
+  constexpr std::array kLeastMeans = {0.0513, 0.3554, 0.8177};
+  return successes <= kLeastMeans.size() ? std::min(wilson, kLeastMeans[successes - 1] / draws)
+                                         : wilson;
 }
 
 }  // namespace
@@ -110,6 +117,12 @@ uint32_t DefaultMinMatches(const Parameters& parameters) {
   return matches;
 }
 
+double LowestVisibleAni(const Parameters& parameters, uint32_t min_matches, double size) {
+  const double equal = std::max(min_matches, 1U);
+  const double filled = -std::expm1(-2 * size / parameters.buckets) * parameters.buckets;
+  return std::pow(std::min(1.0, equal / ((filled + equal) / 2)), 1.0 / parameters.k);
+}
+
 Estimates Estimator::operator()(const pairwise_counts& counts, double query_size,
                                 double reference_size) const {
   const auto [lower, equal, higher, both_empty] = counts;
@@ -125,7 +138,11 @@ Estimates Estimator::operator()(const pairwise_counts& counts, double query_size
   estimates.score = estimates.wkid * std::sqrt(equal);
   estimates.e_value = estimates.p_value * static_cast<double>(references);
   if (equal >= min_matches) {
-    const auto [low, high] = WilsonInterval(estimates.wkid, WkidDivisor(counts));
+    // The buckets that the smaller genome wins or ties are a random sample of its k-mers.
+    const uint32_t unequal = std::min(lower, higher);
+    const double population = std::min(query_size, reference_size);
+    const double low = std::min(estimates.wkid, LowerBound(equal, equal + unequal, population));
+    const double high = 1 - LowerBound(unequal, equal + unequal, population);
     estimates.ani = std::pow(estimates.wkid, 1.0 / parameters.k);
     estimates.ani_low = std::pow(low, 1.0 / parameters.k);
     estimates.ani_high = std::pow(high, 1.0 / parameters.k);

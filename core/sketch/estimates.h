@@ -16,6 +16,10 @@ double EstimateCardinality(RegistersView registers, const Parameters& parameters
 // The fewest equal registers that unrelated sketches of one size reach with a chance under 1e-9.
 uint32_t DefaultMinMatches(const Parameters& parameters);
 
+// The lowest ANI that `min_matches` equal registers can stand for, between genomes of this size.
+// For an infinite size, between any.
+double LowestVisibleAni(const Parameters& parameters, uint32_t min_matches, double size);
+
 // An estimate is absent where its divisor is 0. The three of ANI are absent below `min_matches`.
 struct Estimates {
   std::optional<double> ani;  // wkid ^ (1 / k)

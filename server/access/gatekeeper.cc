@@ -1,5 +1,6 @@
 #include "demilog/server/access/gatekeeper.h"
 
+#include <span>
 #include <utility>
 
 #include "absl/algorithm/container.h"
@@ -8,9 +9,9 @@
 #include "absl/strings/strip.h"
 #include "demilog/core/util/text.h"
 #include "demilog/proto/channel.h"
-#include "demilog/proto/convert.h"
 #include "demilog/server/ops/log.h"
 #include "grpc/credentials.h"
+#include "grpcpp/support/slice.h"
 
 namespace demilog::server {
 namespace {
@@ -25,16 +26,9 @@ std::string_view Header(const Gatekeeper::Headers& headers, std::string_view key
   return found == headers.end() ? "" : std::string_view(found->second.data(), found->second.size());
 }
 
-// gRPC's own InsecureServerCredentials refuse a processor, which a server behind a proxy needs too.
-class PlaintextCredentials final : public grpc::ServerCredentials {
- public:
-  PlaintextCredentials() : ServerCredentials(grpc_insecure_server_credentials_create()) {}
-};
-
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
-    const AccessOptions& options) {
+absl::StatusOr<grpc_server_credentials*> CreateCredentials(const AccessOptions& options) {
   if (options.tls_cert.empty() && options.tls_key.empty()) {
-    if (options.tls_client_ca.empty()) return std::make_shared<PlaintextCredentials>();
+    if (options.tls_client_ca.empty()) return grpc_insecure_server_credentials_create();
     return absl::InvalidArgumentError("--tls-client-ca needs --tls-cert and --tls-key");
   }
   ABSL_ASSIGN_OR_RETURN(const auto identity,
@@ -46,26 +40,34 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> MakeCredentials(
     tls.set_root_certificate_provider(authorities);
     tls.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
-  return grpc::experimental::TlsServerCredentials(tls);
+  return grpc_tls_server_credentials_create(tls.c_credentials_options());
 }
 
 }  // namespace
 
-class Gatekeeper::Processor final : public grpc::AuthMetadataProcessor {
+// gRPC's C++ classes check headers only under TLS, but a server behind a proxy needs that too.
+class Gatekeeper::CheckedCredentials final : public grpc::ServerCredentials {
  public:
-  explicit Processor(const Gatekeeper& gatekeeper) : gatekeeper_(gatekeeper) {}
-
-  bool IsBlocking() const override { return false; }
-
-  grpc::Status Process(const InputMetadata& headers, grpc::AuthContext* /*context*/,
-                       OutputMetadata* /*consumed*/, OutputMetadata* /*response*/) override {
-    const absl::Status status = gatekeeper_.Check(headers);
-    if (!status.ok()) gatekeeper_.on_refusal_(status.code());
-    return ToGrpc(status);
+  CheckedCredentials(grpc_server_credentials* credentials, Gatekeeper& gatekeeper)
+      : ServerCredentials(credentials) {
+    grpc_server_credentials_set_auth_metadata_processor(credentials,
+                                                        {.process = Process, .state = &gatekeeper});
   }
 
  private:
-  const Gatekeeper& gatekeeper_;
+  static void Process(void* state, grpc_auth_context* /*context*/, const grpc_metadata* metadata,
+                      size_t count, grpc_process_auth_metadata_done_cb done, void* call) {
+    Headers headers;
+    for (const grpc_metadata& header : std::span(metadata, count)) {
+      headers.emplace(grpc::StringRefFromSlice(&header.key),
+                      grpc::StringRefFromSlice(&header.value));
+    }
+    const auto& gatekeeper = *static_cast<const Gatekeeper*>(state);
+    const absl::Status status = gatekeeper.Check(headers);
+    if (!status.ok()) gatekeeper.on_refusal_(status.code());
+    done(call, nullptr, 0, nullptr, 0, static_cast<grpc_status_code>(status.code()),
+         std::string(status.message()).c_str());
+  }
 };
 
 absl::StatusOr<std::unique_ptr<Gatekeeper>> Gatekeeper::Create(
@@ -79,8 +81,9 @@ absl::StatusOr<std::unique_ptr<Gatekeeper>> Gatekeeper::Create(
     if (count.ok() && *count == 0) count = absl::InvalidArgumentError("the file has no token");
     ABSL_RETURN_IF_ERROR(About("--tokens", count.status()));
   }
-  ABSL_ASSIGN_OR_RETURN(gatekeeper->credentials_, MakeCredentials(options));
-  gatekeeper->credentials_->SetAuthMetadataProcessor(std::make_shared<Processor>(*gatekeeper));
+  const grpc::internal::GrpcLibrary library;  // Its C functions need it started.
+  ABSL_ASSIGN_OR_RETURN(grpc_server_credentials * credentials, CreateCredentials(options));
+  gatekeeper->credentials_ = std::make_shared<CheckedCredentials>(credentials, *gatekeeper);
   return gatekeeper;
 }
 

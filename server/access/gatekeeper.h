@@ -41,7 +41,7 @@ class Gatekeeper {
   void Reload();
 
  private:
-  class Processor;
+  class CheckedCredentials;
 
   Gatekeeper() = default;
 

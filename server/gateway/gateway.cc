@@ -85,15 +85,22 @@ class Gateway final : public Backend {
     ABSL_ASSIGN_OR_RETURN(
         const ShardedView view,
         ShardedView::Open(*shards_, call, request.collection(), request.read_at()));
-    if (!request.omit_blacklist() && !view.parameters().blacklist_digest.empty()) {
-      v1::DescribeCollectionRequest with_blacklist;
-      view.Pin(with_blacklist);
-      ABSL_ASSIGN_OR_RETURN(response,
-                            shards_->Ask(0, &Stub::DescribeCollection, with_blacklist, call));
-    }
     response.set_revision(view.revision());
-    response.mutable_collection()->MergeFrom(view.collection());
-    response.mutable_collection()->set_sketch_count(view.collection().sketch_count());
+    v1::Collection& whole = *response.mutable_collection() = view.collection();
+    if (!request.include_smallest_size() &&
+        (request.omit_blacklist() || view.parameters().blacklist_digest.empty()))
+      return absl::OkStatus();
+    v1::DescribeCollectionRequest pinned = request;
+    view.Pin(pinned);
+    ABSL_ASSIGN_OR_RETURN(const auto parts,
+                          shards_->AskAll(&Stub::DescribeCollection, pinned, call));
+    whole.set_blacklist(parts.front().collection().blacklist());
+    for (const v1::DescribeCollectionResponse& part : parts) {
+      if (!part.collection().has_smallest_size()) continue;
+      const double size = part.collection().smallest_size();
+      whole.set_smallest_size(whole.has_smallest_size() ? std::min(size, whole.smallest_size())
+                                                        : size);
+    }
     return absl::OkStatus();
   }
 

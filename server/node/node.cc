@@ -215,6 +215,9 @@ class Node final : public Backend {
           Submit(write, call, /*may_be_stale=*/false, std::move(done));
         });
       }
+      if (absl::IsNotFound(outcome.status()) && !is_prepared && !writer_->is_store_up()) {
+        return done(absl::UnavailableError("the store cannot be reached"));
+      }
       if (outcome.ok()) {
         write.response.set_revision(outcome->revision);
         Complete(*outcome, write.response);

@@ -35,6 +35,17 @@ void FillCollection(const View& view, v1::Collection* proto) {
   proto->set_default_min_matches(view.collection->default_min_matches);
 }
 
+void FillSmallestSize(const View& view, v1::Collection* proto) {
+  for (const Snapshot::Part& part : view.snapshot->parts) {
+    for (uint32_t row = 0; row < part.rows; ++row) {
+      const double size = part.segment->info(row)->cardinality;
+      if (size == 0 || !part.segment->facts().rows[row].ExistsAt(view.revision)) continue;
+      if (!proto->has_smallest_size() || size < proto->smallest_size())
+        proto->set_smallest_size(size);
+    }
+  }
+}
+
 }  // namespace
 
 absl::Status Answer(const v1::DescribeCollectionRequest& request, const Catalog& catalog,
@@ -43,6 +54,7 @@ absl::Status Answer(const v1::DescribeCollectionRequest& request, const Catalog&
                         catalog.Read(request.collection(), ResolveReadAt(request.read_at())));
   response.set_revision(view.revision);
   FillCollection(view, response.mutable_collection());
+  if (request.include_smallest_size()) FillSmallestSize(view, response.mutable_collection());
   if (request.omit_blacklist()) return absl::OkStatus();
   response.mutable_collection()->set_blacklist(view.collection->record.blacklist.bytes());
   return absl::OkStatus();

@@ -27,6 +27,7 @@ struct Target {
 constexpr Target kTargets[] = {
     {"scan_gb_per_s", true, 0.9, "copy_gb_per_s"},
     {"dense_gpairs_per_s", true, 0.85, "logic_ceiling_gpairs_per_s"},
+    {"sketch_gpu_gbp_per_s", true, 250},
     {"search_even_qps", true, 200'000},
     {"search_skewed_qps", true, 40'000},
     {"rpc_even_qps", true, 150'000},

@@ -1,9 +1,11 @@
 // Figures for data that is already on the GPU.
 #include <algorithm>
+#include <cstring>
 #include <random>
 
 #include "absl/strings/numbers.h"
 #include "demilog/core/engine/cuda/lane.h"
+#include "demilog/core/sketch/sketcher.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/ceilings.h"
 
@@ -67,6 +69,43 @@ class KernelBench {
     });
     VerifySample(kQueries, columns, [&](size_t pair) { return Download(counts.get() + pair); });
     Report("baseline_gpairs_per_s", 1e-9 * kQueries * columns / seconds);
+  }
+
+  // One random sequence into an empty sketch, the launches that fill it included.
+  void MeasureSketch() {
+    constexpr size_t kCodes = size_t{1} << 30;
+    std::vector<uint8_t> codes(kCodes);
+    std::mt19937_64 random(kCodes);
+    for (size_t at = 0; at < kCodes; at += sizeof(uint64_t)) {
+      const uint64_t eight = random() & 0x0303030303030303;
+      std::memcpy(&codes[at], &eight, sizeof(eight));
+    }
+    const auto on_device = Allocate<uint8_t>(kCodes);
+    const auto cells = Allocate<uint32_t>(buckets_ + 1);
+    Check(cudaMemcpy(on_device.get(), codes.data(), kCodes, cudaMemcpyHostToDevice));
+    Check(cudaDeviceSynchronize());
+    const Parameters parameters = {.buckets = buckets_};
+    const double seconds = MedianSeconds([&](gpu::Queue queue) {
+      Check(cudaMemsetAsync(cells.get(), 0, buckets_ * sizeof(uint32_t), queue.stream));
+      gpu::SketchAsync({.codes = on_device.get(),
+                        .words = gpu::CeilWords(kCodes),
+                        .scoring = parameters.scoring(),
+                        .buckets = buckets_,
+                        .cells = cells.get(),
+                        .limit = cells.get() + buckets_},
+                       queue);
+    });
+
+    const Blacklist none;
+    Sketcher sketcher(parameters, none);
+    sketcher.Add(codes);
+    const Tally expected = OrDie(std::move(sketcher).FinishTally()).tally;
+    for (uint32_t i = 0; i < buckets_; ++i) {
+      Verify(Download(cells.get() + i) ==
+                 (uint32_t{expected.registers[i]} << 16 | expected.observations[i]),
+             "a sketch");
+    }
+    Report("sketch_gpu_gbp_per_s", 1e-9 * kCodes / seconds);
   }
 
   // Turns the rows into planes, so it comes last.
@@ -144,6 +183,7 @@ void MeasureKernels(const Settings& settings, const Workload& workload) {
   KernelBench bench(*device, workload);
   bench.MeasureCeilings();
   bench.MeasureBaseline();
+  bench.MeasureSketch();
   bench.MeasureDense();
 }
 

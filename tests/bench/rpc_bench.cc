@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <csignal>
-#include <cstring>
 #include <future>
 #include <optional>
 #include <thread>
@@ -63,8 +62,7 @@ class RpcBench {
   std::pair<double, double> Memory() const {
     const v1::GetStatusResponse status = OrDie(Connect().GetStatus());
     const auto device = static_cast<double>(status.device_memory_bytes());
-    const std::string process = testing::ReadFile(absl::StrCat("/proc/", server_->id(), "/status"));
-    const double resident = 1024 * std::stod(process.substr(process.find("VmRSS:") + 6));
+    const double resident = server_->ResidentBytes();
     return {device, status.device() == "cpu" ? resident - device : resident};
   }
 
@@ -182,17 +180,10 @@ class RpcBench {
     Hits found;
     const Stopwatch watch;
     ABSL_QCHECK_OK(Connect().AllPairs(request, [&](v1::AllPairsResponse& response) -> absl::Status {
-      const auto row = [](const std::string& ordinals, size_t i) {
-        uint64_t ordinal = 0;
-        std::memcpy(&ordinal, &ordinals[i * sizeof(ordinal)], sizeof(ordinal));
-        return static_cast<Position>(ordinal - 1);
-      };
-      ABSL_ASSIGN_OR_RETURN(const PackedCounts counts,
-                            FromProto(std::move(*response.mutable_counts()),
-                                      response.query_ordinals().size() / sizeof(uint64_t)));
-      for (size_t i = 0; i < counts.size(); ++i, ++pairs) {
-        if (row(response.query_ordinals(), i) != watched) continue;
-        found.push_back({row(response.reference_ordinals(), i), counts.Get(i)});
+      ABSL_ASSIGN_OR_RETURN(const std::vector<OrdinalPair> some, FromProto(std::move(response)));
+      pairs += some.size();
+      for (const auto& [query, reference, counts] : some) {
+        if (query == watched + 1) found.push_back({static_cast<Position>(reference - 1), counts});
       }
       return absl::OkStatus();
     }));

@@ -1,35 +1,66 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "demilog/client/client.h"
+#include "demilog/v1/service.grpc.pb.h"
 #include "tests/support/matchers.h"
 #include "tests/support/process.h"
 #include "tests/support/synthetic.h"
 
 namespace demilog::testing {
 
+using Stub = v1::DemilogService::Stub;
+
+// All the responses of a stream.
+template <class Request, class Response>
+std::vector<Response> Exchange(const client::Client& client,
+                               absl::Status (client::Client::*call)(const client::Source<Request>&,
+                                                                    const client::Sink<Response>&)
+                                   const,
+                               const std::vector<Request>& requests) {
+  std::vector<Response> responses;
+  size_t sent = 0;
+  Must((client.*call)(
+      [&] { return sent < requests.size() ? std::optional(requests[sent++]) : std::nullopt; },
+      [&](const Response& response) {
+        responses.push_back(response);
+        return absl::OkStatus();
+      }));
+  return responses;
+}
+
+std::vector<v1::StoredSketch> ListAll(
+    const client::Client& client, const v1::ListSketchesRequest& request,
+    const std::function<void()>& between_pages = [] {});
+
+std::vector<OrdinalPair> AllPairsOf(
+    const client::Client& client, const v1::AllPairsRequest& request,
+    const std::function<void()>& between_responses = [] {});
+
+// Sends one message, in its wire form, to any method. Returns the one that comes back.
+absl::StatusOr<std::string> CallRaw(const client::Options& to, const std::string& method,
+                                    const std::string& message = "");
+
 // A real demilogd with a collection "c". Under DEMILOG_REQUIRE_GPU=1 it runs on the GPU.
 class ApiTest : public ::testing::Test {
  protected:
   void SetUp() override { Restart(); }
 
-  // Kills the server, if there is one, without warning.
-  void Restart() {
-    server_ = nullptr;
-    server_ = std::make_unique<Server>(folder_.Path("store.db"),
-                                       std::vector<std::string>{"--grace-seconds", "1"});
-    client_ = client::Client({server_->address()});
-  }
+  // Kills the server, if there is one, without warning. The client never tries a call again.
+  void Restart(Arguments arguments = {});
 
-  void Create(uint32_t buckets) {
-    population_.buckets = buckets;
-    auto request = Request<v1::CreateCollectionRequest>();
-    request.mutable_parameters()->set_buckets(buckets);
-    Must(client_.CreateCollection(request));
-  }
+  // The same, with the program of puppet_server.cc, which follows the files of folder_.
+  void RestartAsPuppet(Arguments arguments = {});
+
+  // Fills the puppet's lanes with searches that wait, so that later ones queue.
+  void OccupyDevice();
+  void ReleaseDevice();
+
+  void Create(uint32_t buckets);
 
   template <class T>
   static T Request() {
@@ -44,38 +75,37 @@ class ApiTest : public ::testing::Test {
 
   // Stores the next genomes of the population. Genome i is named prefix + i, and has ordinal i + 1.
   uint64_t Put(size_t count, const std::string& prefix = "g") {
-    auto request = Request<v1::PutSketchesRequest>();
-    for (size_t i = 0; i < count; ++i) {
-      v1::NewSketch& item = *request.add_sketches();
-      item.set_name(absl::StrCat(prefix, stored_.size()));
-      (*item.mutable_labels())["third"] = absl::StrCat(stored_.size() % 3);
-      Fill(stored_.emplace_back(population_.Genome(stored_.size())), item.mutable_sketch());
-    }
-    return Must(client_.PutSketches(request)).revision();
+    return Must(TryPut(count, prefix)).revision();
   }
+  absl::StatusOr<v1::PutSketchesResponse> TryPut(size_t count, const std::string& prefix = "g");
 
-  // All the responses of a stream.
+  // Deletes genomes `first` up to `end`.
+  absl::StatusOr<v1::DeleteSketchesResponse> TryDelete(size_t first, size_t end) const;
+
+  // For the first genomes of the population.
+  v1::SearchRequest SearchFor(size_t queries) const;
+
+  // One with no retries, on a connection of its own.
+  std::unique_ptr<Stub> NewStub() const;
+
   template <class Request, class Response>
   std::vector<Response> Exchange(absl::Status (client::Client::*call)(
                                      const client::Source<Request>&, const client::Sink<Response>&)
                                      const,
                                  const std::vector<Request>& requests) const {
-    std::vector<Response> responses;
-    size_t sent = 0;
-    Must((client_.*call)(
-        [&] { return sent < requests.size() ? std::optional(requests[sent++]) : std::nullopt; },
-        [&](const Response& response) {
-          responses.push_back(response);
-          return absl::OkStatus();
-        }));
-    return responses;
+    return testing::Exchange(client_, call, requests);
   }
 
   TemporaryFolder folder_;
+  std::string store_ = folder_.Path("store.db");
+  std::vector<std::future<absl::Status>> occupiers_;  // They end once the server has.
   std::unique_ptr<Server> server_;
   client::Client client_;
   Population population_ = {.species = 5};
   std::vector<Registers> stored_;
+
+ private:
+  void Start(const std::string& program, Arguments arguments);
 };
 
 }  // namespace demilog::testing

@@ -1,5 +1,4 @@
 // Search, Compare and AllPairs, against a real server.
-#include <cstring>
 #include <thread>
 
 #include "tests/e2e/api_fixture.h"
@@ -227,16 +226,8 @@ TEST_F(QueryTest, CountsOf65536BucketsAreFourBytesWide) {
 
 // Calls visit(query's row, hit) for each pair of a response.
 void ForEachPair(v1::AllPairsResponse& response, const std::function<void(Position, Hit)>& visit) {
-  const auto row = [](const std::string& ordinals, size_t i) {
-    uint64_t ordinal = 0;
-    std::memcpy(&ordinal, &ordinals.at(8 * i), 8);
-    return static_cast<Position>(ordinal - 1);
-  };
-  const PackedCounts counts =
-      Must(FromProto(std::move(*response.mutable_counts()), response.query_ordinals().size() / 8));
-  for (size_t i = 0; i < counts.size(); ++i) {
-    visit(row(response.query_ordinals(), i),
-          {row(response.reference_ordinals(), i), counts.Get(i)});
+  for (const OrdinalPair& pair : Must(FromProto(std::move(response)))) {
+    visit(pair.query - 1, {static_cast<Position>(pair.reference - 1), pair.counts});
   }
 }
 

@@ -1,74 +1,10 @@
 // Managing sketches, and running the server.
-#include <csignal>
-#include <future>
-#include <random>
-#include <thread>
-
-#include "demilog/v1/service.grpc.pb.h"
-#include "grpcpp/create_channel.h"
-#include "grpcpp/generic/generic_stub.h"
-#include "grpcpp/security/credentials.h"
 #include "tests/e2e/api_fixture.h"
 
 namespace demilog::testing {
 namespace {
 
 using ServerTest = ApiTest;
-
-std::vector<v1::StoredSketch> ListAll(
-    const client::Client& client, const v1::ListSketchesRequest& request,
-    const std::function<void()>& between_pages = [] {}) {
-  std::vector<v1::StoredSketch> all;
-  Must(client.ListSketches(request, [&](const v1::ListSketchesResponse& page) {
-    all.insert(all.end(), page.sketches().begin(), page.sketches().end());
-    between_pages();
-    return absl::OkStatus();
-  }));
-  return all;
-}
-
-// Sends one message, in its wire form, to any method. Returns the one that comes back.
-std::string CallRaw(const std::string& address, const std::string& method,
-                    const std::string& message) {
-  grpc::GenericStub stub(grpc::CreateChannel(address, grpc::InsecureChannelCredentials()));
-  const grpc::Slice slice(message);
-  const grpc::ByteBuffer request(&slice, 1);
-  grpc::ClientContext context;
-  grpc::ByteBuffer response;
-  std::promise<grpc::Status> done;
-  stub.UnaryCall(&context, method, {}, &request, &response,
-                 [&](const grpc::Status& status) { done.set_value(status); });
-  Must(FromGrpc(done.get_future().get()));
-  grpc::Slice whole;
-  Must(FromGrpc(response.DumpToSingleSlice(&whole)));
-  return {whole.begin(), whole.end()};
-}
-
-TEST_F(ServerTest, AcknowledgedWritesSurviveKillsAndNoneIsHalfApplied) {
-  Create(2048);
-  std::mt19937 random(1);
-  for (int round = 0; round < 5; ++round) {
-    size_t acknowledged = stored_.size();
-    std::jthread killer([&, delay = std::chrono::milliseconds(50 + random() % 150)] {
-      std::this_thread::sleep_for(delay);
-      kill(server_->id(), SIGKILL);
-    });
-    EXPECT_ANY_THROW(for (int i = 0; i < 10'000; ++i) {
-      Put(20);
-      acknowledged += 20;
-    });
-    killer.join();
-    Restart();
-    auto request = Request<v1::ListSketchesRequest>();
-    request.set_include_registers(true);
-    const std::vector<v1::StoredSketch> all = ListAll(client_, request);
-    ASSERT_THAT(all.size(), ::testing::AnyOf(acknowledged, acknowledged + 20));
-    for (size_t i = 0; i < all.size(); ++i)
-      ASSERT_TRUE(all[i].sketch().registers() == AsBytes(stored_[i])) << i;
-    stored_.resize(all.size());
-  }
-  EXPECT_THAT(stored_, Not(IsEmpty()));
-}
 
 TEST_F(ServerTest, APagedListingStaysAtOneRevision) {
   Create(256);
@@ -138,13 +74,15 @@ TEST_F(ServerTest, NamesAndLabelsMustBePlainTextWithinLimits) {
 TEST_F(ServerTest, ServesHealthAndReflection) {
   const std::string name = "demilog.v1.DemilogService";
   for (const std::string& request : {std::string(), "\x0a\x19" + name}) {
-    EXPECT_EQ(CallRaw(server_->address(), "/grpc.health.v1.Health/Check", request), "\x08\x01")
+    EXPECT_EQ(Must(CallRaw({server_->address()}, "/grpc.health.v1.Health/Check", request)),
+              "\x08\x01")
         << "SERVING";
   }
   const std::string list_services = "\x3a\x01*";
-  EXPECT_THAT(CallRaw(server_->address(),
-                      "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", list_services),
-              HasSubstr(name));
+  EXPECT_THAT(
+      Must(CallRaw({server_->address()},
+                   "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", list_services)),
+      HasSubstr(name));
   EXPECT_THAT(server_->Get("/livez"), HasSubstr(" 200 "));
   EXPECT_THAT(server_->Get("/readyz"), HasSubstr(" 200 "));
   EXPECT_THAT(server_->Get("/other"), HasSubstr(" 404 "));
@@ -175,22 +113,6 @@ TEST_F(ServerTest, MetricsCountWhatHappened) {
   }
 }
 
-TEST_F(ServerTest, SigtermEndsItCleanlyEvenWithAnIdleStream) {
-  Create(256);
-  v1::DemilogService::Stub stub(
-      grpc::CreateChannel(server_->address(), grpc::InsecureChannelCredentials()));
-  grpc::ClientContext context;
-  const auto stream = stub.Search(&context);
-  v1::SearchResponse response;
-  ASSERT_TRUE(stream->Write(Request<v1::SearchRequest>()) && stream->Read(&response));
-  const Finished finished = server_->Signal(SIGTERM);
-  EXPECT_EQ(finished.exit_code, 0) << finished.err;
-  EXPECT_THAT(finished.err,
-              ::testing::MatchesRegex(
-                  R"((\{"time":"[-0-9T:.]+Z","level":"[a-z]+","message":"[^{}]*\}.)+)"));
-  EXPECT_EQ(stream->Finish().error_code(), grpc::StatusCode::UNAVAILABLE);
-}
-
 TEST_F(ServerTest, ItRefusesToStartWithAReason) {
   const auto reason = [&](const std::string& store, const std::string& listen,
                           const std::string& device) {
@@ -207,8 +129,6 @@ TEST_F(ServerTest, ItRefusesToStartWithAReason) {
   EXPECT_THAT(reason("b.db", "50051", "cpu"), HasSubstr("HOST:PORT"));
   EXPECT_THAT(reason("b.db", "127.0.0.1:0", "cuda:99"), HasSubstr("GPU"));
   EXPECT_THAT(reason("absent/b.db", "127.0.0.1:0", "cpu"), HasSubstr("No such file"));
-  // The device is a bad one too, so that the server cannot get as far as listening.
-  EXPECT_THAT(reason("b.db", "0.0.0.0:0", "none"), HasSubstr("--insecure"));
 }
 
 }  // namespace

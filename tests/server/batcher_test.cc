@@ -104,6 +104,19 @@ TEST_F(BatcherTest, ABatchKeepsToOneTableAndToItsSize) {
                                          std::pair(4, 100)));
 }
 
+TEST_F(BatcherTest, CallsTakeTurns) {
+  const auto busy = std::make_shared<std::atomic<bool>>();
+  for (int i = 0; i < 5; ++i) {
+    batcher_.Submit(SearchTask{Table(1, 100), {8, {Position{0}}}, [](auto /*hits*/) {}}, busy);
+  }
+  Answer lone = Search({1});
+  engine_.released.release(7);
+  Must(lone.get());
+  batcher_.Stop();
+  ASSERT_GE(engine_.calls.size(), 4);
+  EXPECT_EQ(engine_.calls[3].first, 1) << "it waits for two of the five";
+}
+
 TEST_F(BatcherTest, CancelledTasksNeverReachTheEngine) {
   Answer cancelled = Search({1, 2}, 1, 100, true);
   Answer wanted = Search({3});

@@ -4,14 +4,18 @@
 #include <filesystem>
 #include <future>
 
+#include "absl/strings/str_replace.h"
 #include "demilog/core/engine/cpu/cpu_engine.h"
 #include "demilog/core/io/decompress.h"
 #include "demilog/server/catalog/upkeep.h"
 #include "demilog/server/catalog/writer.h"
+#include "demilog/server/store/postgres_store.h"
 #include "demilog/server/store/sqlite.h"
 #include "demilog/server/store/sqlite_store.h"
 #include "tests/support/files.h"
 #include "tests/support/matchers.h"
+#include "tests/support/services.h"
+#include "tests/support/synthetic.h"
 
 namespace demilog::server {
 namespace {
@@ -31,9 +35,14 @@ SketchEdit Delete(std::string name, std::optional<uint64_t> expected = std::null
   return {std::move(name), expected, DeleteSketch{}};
 }
 
-class CatalogTest : public ::testing::Test {
+// Runs a test on each kind of store.
+class CatalogTest : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
+    if (GetParam() == "postgres") {
+      DEMILOG_NEED_SERVICES();
+      postgres_ = std::make_unique<Postgres>();
+    }
     Open();
     id_ = Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].id;
   }
@@ -46,11 +55,25 @@ class CatalogTest : public ::testing::Test {
 
   void Open() {
     Close();
-    store_ = Must(OpenSqliteStore(path_));
+    store_ = Must(OpenStore());
     catalog_ = std::make_unique<Catalog>(*engine_, Catalog::Options{.segment_rows = 64});
-    Must(catalog_->CatchUp(*store_));
-    writer_ = std::make_unique<Writer>(*store_, *catalog_,
-                                       [](const absl::Status& status) { ADD_FAILURE() << status; });
+    writer_ = std::make_unique<Writer>(
+        *store_, *catalog_,
+        Writer::Hooks{[](const absl::Status& status) { ADD_FAILURE() << status; }});
+    ASSERT_TRUE(Eventually([&] { return writer_->is_loaded(); }));
+  }
+
+  absl::StatusOr<std::unique_ptr<Store>> OpenStore() const {
+    return postgres_ != nullptr ? OpenPostgresStore(postgres_->url()) : OpenSqliteStore(path_);
+  }
+
+  // With no writer.
+  void WriteToStore(Write write) {
+    Must(store_->Write([&](Transaction& transaction) {
+      return Apply(std::move(write), transaction,
+                   [](auto... /*growth*/) { return absl::OkStatus(); })
+          .status();
+    }));
   }
 
   std::future<absl::StatusOr<WriteOutcome>> Submit(Write write) {
@@ -80,8 +103,15 @@ class CatalogTest : public ::testing::Test {
     return contents;
   }
 
-  sqlite::Database Sql() const { return Must(sqlite::Database::Open(path_)); }
+  // A $ stands for the prefix of PostgreSQL's tables. Returns the number that a query gives.
+  int64_t Sql(const std::string& sql) const {
+    if (postgres_ != nullptr)
+      return std::stoll("0" + postgres_->Sql(absl::StrReplaceAll(sql, {{"$", "demilog_"}})));
+    return Must(
+        Must(sqlite::Database::Open(path_)).QueryInteger(absl::StrReplaceAll(sql, {{"$", ""}})));
+  }
 
+  std::unique_ptr<Postgres> postgres_;
   TemporaryFolder folder_;
   std::string path_ = folder_.Path("store.db");
   std::unique_ptr<Engine> engine_ = CreateCpuEngine(1);
@@ -91,7 +121,14 @@ class CatalogTest : public ::testing::Test {
   uint64_t id_ = 0;
 };
 
-TEST_F(CatalogTest, EachRevisionCanBeReadAsItWas) {
+class SqliteTest : public CatalogTest {};
+
+INSTANTIATE_TEST_SUITE_P(On, CatalogTest, ::testing::Values("sqlite", "postgres"),
+                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(On, SqliteTest, ::testing::Values("sqlite"),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(CatalogTest, EachRevisionCanBeReadAsItWas) {
   const Revision first = Must(Edit({Put("a", 1), Put("b", 2)})).revision;
   const Revision second = Must(Edit({Put("a", 3, true), Delete("b"), Put("c", 4)})).revision;
   EXPECT_EQ(second, first + 1);
@@ -101,7 +138,7 @@ TEST_F(CatalogTest, EachRevisionCanBeReadAsItWas) {
   EXPECT_THAT(catalog_->Read("c", {second + 1}), Fails(Code::kUnavailable, "the latest is"));
 }
 
-TEST_F(CatalogTest, ARetryChangesNothing) {
+TEST_P(CatalogTest, ARetryChangesNothing) {
   Must(Edit({Put("a", 1), Put("b", 2), Put("m", 2), Put("l", 2)}));
   const std::vector<SketchEdit> edits = {{"a", 1, PutSketch{Filled(5), {}, true}},
                                          Delete("b", 2),
@@ -116,7 +153,7 @@ TEST_F(CatalogTest, ARetryChangesNothing) {
   EXPECT_THAT(Contents(), ElementsAre("a@5=5", "new@6=6", "m@7=7", "l@8=2"));
 }
 
-TEST_F(CatalogTest, ARefusedWriteLeavesNoTrace) {
+TEST_P(CatalogTest, ARefusedWriteLeavesNoTrace) {
   const Revision before = Must(Edit({Put("a", 1)})).revision;
   EXPECT_THAT(Edit({Put("b", 2), Put("a", 2)}), Fails(Code::kAlreadyExists, "\"a\""));
   EXPECT_THAT(Edit({Put("b", 2), Delete("a", 9)}),
@@ -128,7 +165,7 @@ TEST_F(CatalogTest, ARefusedWriteLeavesNoTrace) {
   EXPECT_THAT(Contents(), ElementsAre("a@1=1", "b@2=2"));
 }
 
-TEST_F(CatalogTest, WritesThatShareACommitSucceedAndFailApart) {
+TEST_P(CatalogTest, WritesThatShareACommitSucceedAndFailApart) {
   std::vector<std::future<absl::StatusOr<WriteOutcome>>> outcomes;
   for (int i = 0; i < 150; ++i) {
     const std::string name = std::to_string(i / 3);
@@ -140,16 +177,14 @@ TEST_F(CatalogTest, WritesThatShareACommitSucceedAndFailApart) {
   EXPECT_THAT(Contents(), ::testing::AllOf(SizeIs(50), ::testing::Each(::testing::EndsWith("=3"))));
 }
 
-TEST_F(CatalogTest, IdsAndOrdinalsAreNeverReused) {
+TEST_P(CatalogTest, IdsAndOrdinalsAreNeverReused) {
   Must(Edit({Put("a", 1)}));
   Must(Submit({"c", DropCollection{}}).get());
   EXPECT_THAT(catalog_->Read("c"), Fails(Code::kNotFound, "no collection \"c\""));
   writer_ = nullptr;
   while (Must(store_->Prune(3))) {
   }
-  EXPECT_THAT(
-      Sql().QueryInteger("SELECT (SELECT count(*) FROM sketches) + count(*) FROM collections"),
-      IsOkAndHolds(0));
+  EXPECT_EQ(Sql("SELECT (SELECT count(*) FROM $sketches) + count(*) FROM $collections"), 0);
   Open();
   const uint64_t id = Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].id;
   EXPECT_THAT(Edit({Put("a", 1)}), Fails(Code::kNotFound, "no collection"))
@@ -159,13 +194,13 @@ TEST_F(CatalogTest, IdsAndOrdinalsAreNeverReused) {
   EXPECT_THAT(Contents(), ElementsAre("a@2=1"));
 }
 
-TEST_F(CatalogTest, ACollectionKeepsItsParameters) {
+TEST_P(CatalogTest, ACollectionKeepsItsParameters) {
   EXPECT_FALSE(Must(Submit({"c", CreateCollection{{.buckets = 256}}}).get()).items[0].changed);
   EXPECT_THAT(Submit({"c", CreateCollection{{.k = 21, .buckets = 256}}}).get(),
               Fails(Code::kAlreadyExists, "k=25, not k=21"));
 }
 
-TEST_F(CatalogTest, OldRevisionsAreGivenUpAndTheirRowsFreed) {
+TEST_P(CatalogTest, OldRevisionsAreGivenUpAndTheirRowsFreed) {
   std::vector<SketchEdit> puts;
   std::vector<SketchEdit> deletes;
   for (int i = 0; i < 128; ++i) {
@@ -184,21 +219,20 @@ TEST_F(CatalogTest, OldRevisionsAreGivenUpAndTheirRowsFreed) {
   EXPECT_EQ(Must(catalog_->Read("c")).snapshot->size(), 1);
 }
 
-TEST_F(CatalogTest, AFollowerThatWasPrunedPastIsToldSo) {
+TEST_P(CatalogTest, AFollowerThatWasPrunedPastIsToldSo) {
   Must(Edit({Put("a", 1)}));
   Catalog follower(*engine_, {});
   writer_ = nullptr;
   Must(follower.CatchUp(*store_));
-  Must(store_->Write(
-      [&](Transaction& t) { return Apply({"c", EditSketches{id_, {Delete("a")}}}, t).status(); }));
+  WriteToStore({"c", EditSketches{id_, {Delete("a")}}});
   EXPECT_THAT(store_->Prune(3), IsOkAndHolds(true));
   EXPECT_THAT(follower.CatchUp(*store_), Fails(Code::kAborted, "no longer continues"));
 }
 
-TEST_F(CatalogTest, ADamagedSketchIsNotServedAndCanBeReplaced) {
+TEST_P(CatalogTest, ADamagedSketchIsNotServedAndCanBeReplaced) {
   Must(Edit({Put("a", 1), Put("b", 2)}));
   Close();
-  Must(Sql().Run("UPDATE sketches SET registers = zeroblob(512) WHERE name = 'a'"));
+  Sql("UPDATE $sketches SET registers = (SELECT registers FROM $sketches WHERE name = 'b')");
   Open();
   EXPECT_THAT(Contents(), ElementsAre("b@2=2"));
   EXPECT_THAT(Edit({Put("a", 1)}), Fails(Code::kDataLoss, "\"a\" is damaged"));
@@ -206,12 +240,108 @@ TEST_F(CatalogTest, ADamagedSketchIsNotServedAndCanBeReplaced) {
   EXPECT_THAT(Contents(), ElementsAre("b@2=2", "a@3=1"));
 }
 
-TEST_F(CatalogTest, FilesThatAreNotOursToUseAreRefusedUntouched) {
+TEST_P(CatalogTest, TheLongestAndOddestNamesAreStoredAsTheyAre) {
+  const std::string odd = "\xc3\xa9'\"\\N,{}$1?; --" + RandomBases(1, 4000);
+  const uint64_t id = Must(Submit({odd, CreateCollection{{.buckets = 256, .seed = INT64_MIN},
+                                                         Must(Blacklist::FromKmers({0, 92}))}})
+                               .get())
+                          .items[0]
+                          .id;
+  // The last two have the same CRC-32C.
+  Must(
+      Submit({odd, EditSketches{id, {Put(odd, 1), Put("vrsvxkqp", 2), Put("edknxurb", 3)}}}).get());
+  ASSERT_EQ(HashName("vrsvxkqp"), HashName("edknxurb"));
+  Must(Submit({odd, EditSketches{id, {{odd, {}, RelabelSketch{{{"k", odd}}}}, Delete("vrsvxkqp")}}})
+           .get());
+  Open();
+  EXPECT_THAT(Contents({}, odd), ElementsAre("edknxurb@3=3", odd + "@4=1"));
+  const View view = Must(catalog_->Read(odd));
+  EXPECT_EQ(view.snapshot->Info(1).labels.at(0)->value, odd);
+  EXPECT_EQ(view.parameters().seed, INT64_MIN);
+  EXPECT_TRUE(view.collection->record.blacklist.Contains(92));
+}
+
+TEST_P(CatalogTest, ValidatingAWriteStoresNothing) {
+  const Revision before = Must(Edit({Put("a", 1)})).revision;
+  const auto validate = [&](const SketchEdit& edit) {
+    return Submit({"c", EditSketches{id_, {edit}, true}}).get();
+  };
+  EXPECT_THAT(validate(Put("a", 2)), Fails(Code::kAlreadyExists, "\"a\""));
+  EXPECT_EQ(Must(validate(Put("b", 2))).revision, before);
+  EXPECT_THAT(Contents(), ElementsAre("a@1=1"));
+}
+
+// Passes on all that a store has, and then fails as if the connection had broken.
+class BreakingStore final : public Store {
+ public:
+  explicit BreakingStore(Store& store) : store_(store) {}
+
+  absl::Status Write(absl::FunctionRef<absl::Status(Transaction&)> body) override {
+    return store_.Write(body);
+  }
+  absl::StatusOr<bool> Prune(Revision revision) override { return store_.Prune(revision); }
+
+  absl::StatusOr<Head> Follow(const std::optional<Head>& since, Follower& follower) override {
+    Must(store_.Follow(since, follower));
+    return absl::UnavailableError("broken");
+  }
+
+ private:
+  Store& store_;
+};
+
+TEST_P(CatalogTest, ACatchUpThatBreaksOffIsHiddenAndCanBeResumed) {
+  Must(Edit({Put("a", 1), Put("b", 2)}));
+  writer_ = nullptr;
+  WriteToStore({"c", EditSketches{id_, {Delete("a"), Put("c", 3), Put("d", 4)}}});
+  WriteToStore({"passing", CreateCollection{{.buckets = 256}}});
+  WriteToStore({"passing", EditSketches{id_ + 1, {Put("x", 5)}}});
+  BreakingStore breaking(*store_);
+  EXPECT_THAT(catalog_->CatchUp(breaking), Fails(Code::kUnavailable, "broken"));
+  EXPECT_THAT(Contents(), ElementsAre("a@1=1", "b@2=2"));
+
+  WriteToStore({"c", EditSketches{id_, {Delete("c"), Put("e", 6)}}});
+  WriteToStore({"passing", DropCollection{}});
+  Must(catalog_->CatchUp(*store_));
+  EXPECT_THAT(Contents(), ElementsAre("b@2=2", "d@4=4", "e@6=6"));
+  EXPECT_THAT(Contents({3, true}), ElementsAre("b@2=2", "c@3=3", "d@4=4"));
+  EXPECT_THAT(catalog_->List().collections, SizeIs(1));
+}
+
+TEST_P(CatalogTest, ReadersSeeWholeWritesWhileOthersWriteAndCompact) {
+  const std::jthread upkeep = StartUpkeep(*catalog_);
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) EXPECT_EQ(Contents().size() % 2, 0);
+  });
+  std::vector<std::jthread> writers(3);
+  for (int writer = 0; writer < 3; ++writer) {
+    writers[writer] = std::jthread([&, writer] {
+      for (int i = 0; i < 60; ++i) {
+        const std::string name = absl::StrCat(writer, "-", i % 10);
+        Must(Edit({Put(name + "a", 1 + i, true), Put(name + "b", 1 + i, true)}));
+        catalog_->AdvanceHorizon(Catalog::Clock::now() + std::chrono::hours(1));
+        Must(MaintainTables(*catalog_));
+      }
+    });
+  }
+  writers.clear();
+  EXPECT_THAT(Contents(), SizeIs(60));
+}
+
+TEST_P(CatalogTest, AStoreOfANewerVersionIsRefused) {
+  Close();
+  Sql(postgres_ != nullptr ? "UPDATE $head SET format_version = 99" : "PRAGMA user_version = 99");
+  const absl::StatusOr<std::unique_ptr<Store>> store = OpenStore();
+  EXPECT_THAT(store.ok() ? Catalog(*engine_, {}).CatchUp(**store) : store.status(),
+              Fails(Code::kFailedPrecondition, "format version 99"));
+}
+
+TEST_P(SqliteTest, FilesThatAreNotOursToUseAreRefusedUntouched) {
   Close();
   for (const auto& [change, cause] :
        {std::pair("PRAGMA user_version = 99", "format version 99"),
         std::pair("PRAGMA application_id = 7", "not a demilog store")}) {
-    Must(Sql().RunScript(change));
+    Sql(change);
     const std::string before = ReadFile(path_);
     EXPECT_THAT(OpenSqliteStore(path_), Fails(Code::kFailedPrecondition, cause));
     EXPECT_TRUE(ReadFile(path_) == before);
@@ -221,7 +351,7 @@ TEST_F(CatalogTest, FilesThatAreNotOursToUseAreRefusedUntouched) {
 }
 
 // tests/data/README.md says how the file was made.
-TEST_F(CatalogTest, AVersion1StoreOpensWhole) {
+TEST_P(SqliteTest, AVersion1StoreOpensWhole) {
   Close();
   InputStream packed = Must(OpenInput(DataFile("store-v1.db.xz")));
   folder_.Write("store.db", Must(packed.Peek(4 << 20)));

@@ -11,6 +11,8 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
+#include <random>
 #include <thread>
 #include <utility>
 
@@ -21,12 +23,18 @@ namespace demilog::testing {
 namespace {
 
 std::vector<std::string> ServerArguments(const std::string& store, std::vector<std::string> more) {
-  if (IsGpuRequired() && std::ranges::count(more, "--device") == 0) {
-    more.insert(more.end(), {"--device", "cuda"});
-  }
-  more.insert(more.end(),
-              {"--store", store, "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"});
+  const auto by_default = [&](const char* flag, const std::string& value) {
+    if (std::ranges::count(more, flag) == 0) more.insert(more.end(), {flag, value});
+  };
+  if (IsGpuRequired()) by_default("--device", "cuda");
+  by_default("--store", store);
+  by_default("--listen", "127.0.0.1:0");
+  by_default("--metrics-listen", "127.0.0.1:0");
   return more;
+}
+
+sockaddr_in Loopback(int port) {
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
 std::string LoggedText(const std::string& log, const std::string& key) {
@@ -57,17 +65,30 @@ Process::Process(const std::string& program, std::vector<std::string> arguments,
 
 Process::~Process() {
   if (IsRunning() && kill(id_, SIGKILL) == 0) waitpid(id_, &status_, 0);
+  // A server's sanitizer report would otherwise go unseen.
+  const std::string errors = ErrorsSoFar();
+  ABSL_CHECK(!absl::StrContains(errors, "Sanitizer")) << errors;
 }
 
 bool Process::IsRunning() {
-  has_ended_ = has_ended_ || waitpid(id_, &status_, WNOHANG) != 0;
+  has_ended_ = has_ended_ || wait4(id_, &status_, WNOHANG, &usage_) != 0;
   return !has_ended_;
 }
 
+double Process::ResidentBytes() const {
+  const std::string status = ReadFile("/proc/" + std::to_string(id_) + "/status");
+  return 1024 * std::stod(status.substr(status.find("VmRSS:") + 6));
+}
+
+size_t Process::OpenDescriptors() const {
+  return std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(id_) + "/fd"),
+                       {});
+}
+
 Finished Process::Wait() {
-  if (!std::exchange(has_ended_, true)) waitpid(id_, &status_, 0);
+  if (!std::exchange(has_ended_, true)) wait4(id_, &status_, 0, &usage_);
   return {WIFEXITED(status_) ? WEXITSTATUS(status_) : 128 + WTERMSIG(status_),
-          ReadFile(folder_.Path("out")), ErrorsSoFar()};
+          ReadFile(folder_.Path("out")), ErrorsSoFar(), 1024.0 * usage_.ru_maxrss};
 }
 
 Finished Process::Signal(int signal) {
@@ -75,15 +96,10 @@ Finished Process::Signal(int signal) {
   return Wait();
 }
 
-Server::Server(const std::string& store, std::vector<std::string> arguments)
-    : Process("demilogd", ServerArguments(store, std::move(arguments))) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(5);
-  std::string log;
-  while (!absl::StrContains(log = ErrorsSoFar(), R"("message":"ready")")) {
-    ABSL_CHECK(IsRunning() && std::chrono::steady_clock::now() < deadline)
-        << "demilogd did not become ready: " << ErrorsSoFar();
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
+Server::Server(const std::string& store, Arguments arguments, const std::string& program,
+               Await await)
+    : Process(program, ServerArguments(store, std::move(arguments))) {
+  const std::string log = AwaitLog(await == Await::kReady ? "ready" : "listening");
   address_ = LoggedText(log, "address");
   const std::string metrics_address = LoggedText(log, "metrics_address");
   metrics_port_ = std::stoi(metrics_address.substr(metrics_address.find(':') + 1));
@@ -91,9 +107,7 @@ Server::Server(const std::string& store, std::vector<std::string> arguments)
 
 std::string Server::Get(const std::string& path) const {
   const int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const sockaddr_in to = {.sin_family = AF_INET,
-                          .sin_port = htons(metrics_port_),
-                          .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in to = Loopback(metrics_port_);
   const std::string request = "GET " + path + " HTTP/1.0\r\n\r\n";
   ABSL_PCHECK(connection >= 0 &&
               connect(connection, reinterpret_cast<const sockaddr*>(&to), sizeof(to)) == 0 &&
@@ -107,9 +121,49 @@ std::string Server::Get(const std::string& path) const {
   return response;
 }
 
-bool IsGpuRequired() {
-  const char* value = secure_getenv("DEMILOG_REQUIRE_GPU");
-  return value != nullptr && std::string_view(value) == "1";
+double Server::Metric(const std::string& series) const {
+  const std::string page = Get("/metrics");
+  const size_t at = page.find("\n" + series + " ");
+  return at == std::string::npos ? 0 : std::stod(page.substr(at + series.size() + 2));
 }
+
+std::string Server::AwaitLog(const std::string& message) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(5);
+  std::string log;
+  while (!absl::StrContains(log = ErrorsSoFar(), R"("message":")" + message + '"')) {
+    ABSL_CHECK(IsRunning() && std::chrono::steady_clock::now() < deadline)
+        << "demilogd did not become " << message << ": " << ErrorsSoFar();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return log;
+}
+
+bool Eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
+int FreePort() {
+  for (std::random_device random;;) {
+    const int port = std::uniform_int_distribution(10'000, 30'000)(random);
+    const sockaddr_in address = Loopback(port);
+    const int trial = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const bool is_free =
+        bind(trial, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+    close(trial);
+    if (is_free) return port;
+  }
+}
+
+int NumberFromEnvironment(const char* name, int otherwise) {
+  const char* value = secure_getenv(name);
+  return value != nullptr && *value != '\0' ? std::stoi(value) : otherwise;
+}
+
+bool IsGpuRequired() { return NumberFromEnvironment("DEMILOG_REQUIRE_GPU", 0) == 1; }
 
 }  // namespace demilog::testing

@@ -1,8 +1,11 @@
 // Runs the real programs.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -10,14 +13,17 @@
 
 namespace demilog::testing {
 
+using Arguments = std::vector<std::string>;
+
 struct Finished {
   int exit_code = 0;  // 128 and the signal's number, if a signal ended it.
   std::string out;
   std::string err;
+  double peak_bytes = 0;  // Resident.
 };
 
-// A program of ProgramFolder(). It is killed when this is destroyed, or when its parent thread
-// ends.
+// A program of ProgramFolder(), or at a full path. It is killed when this is destroyed, or when its
+// parent thread ends.
 class Process {
  public:
   // An empty `output` is a file that Wait reads back.
@@ -29,6 +35,8 @@ class Process {
 
   pid_t id() const { return id_; }
   bool IsRunning();
+  double ResidentBytes() const;
+  size_t OpenDescriptors() const;
   std::string ErrorsSoFar() const { return ReadFile(folder_.Path("err")); }
 
   Finished Wait();
@@ -38,23 +46,50 @@ class Process {
   TemporaryFolder folder_;
   pid_t id_ = 0;
   int status_ = 0;
+  rusage usage_ = {};
   bool has_ended_ = false;
 };
 
-// A demilogd on free loopback ports, ready for calls.
+// A demilogd on loopback, with free ports unless the arguments name others.
 class Server : public Process {
  public:
-  explicit Server(const std::string& store, std::vector<std::string> arguments = {});
+  enum class Await : uint8_t { kListening, kReady };
+
+  explicit Server(const std::string& store, Arguments arguments = {},
+                  const std::string& program = "demilogd", Await await = Await::kReady);
+
+  void AwaitReady() { AwaitLog("ready"); }
 
   const std::string& address() const { return address_; }
+  int metrics_port() const { return metrics_port_; }
 
   // The whole HTTP response from the metrics port.
   std::string Get(const std::string& path) const;
 
+  // The value of a series, such as name{label="value"}. 0 if there is none.
+  double Metric(const std::string& series) const;
+
  private:
+  std::string AwaitLog(const std::string& message);
+
   std::string address_;
   int metrics_port_ = 0;
 };
+
+// Whether the condition comes to hold within a minute.
+bool Eventually(const std::function<bool()>& condition);
+
+// A loopback port that nothing listens on, and that the system does not hand out by itself.
+int FreePort();
+
+int NumberFromEnvironment(const char* name, int otherwise);
+
+// A sanitizer keeps freed memory, so a process's size then says nothing.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
 
 // Whether DEMILOG_REQUIRE_GPU=1, under which a missing GPU is a failure.
 bool IsGpuRequired();

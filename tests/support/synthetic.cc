@@ -1,6 +1,7 @@
 #include "tests/support/synthetic.h"
 
 #include <cmath>
+#include <random>
 
 #include "demilog/core/sketch/parameters.h"
 
@@ -66,6 +67,21 @@ std::string RandomBases(uint64_t seed, size_t length) {
   std::string bases(length, 'A');
   for (size_t i = 0; i < length; ++i) bases[i] = "ACGT"[draws.Bits(i) % 4];
   return bases;
+}
+
+std::string SimulateFastq(std::string_view genome, uint64_t seed, double depth) {
+  constexpr size_t kLength = 150;
+  std::mt19937_64 random(seed);
+  std::string fastq;
+  for (auto reads = static_cast<size_t>(depth * genome.size() / kLength); reads > 0; --reads) {
+    std::string read(genome.substr(random() % (genome.size() - kLength + 1), kLength));
+    for (char& base : read) {
+      if (random() % 100 == 0)
+        base = "ACGTACG"[std::string_view("ACGT").find(base) + 1 + random() % 3];
+    }
+    fastq += "@read\n" + read + "\n+\n" + std::string(kLength, 'I') + "\n";
+  }
+  return fastq;
 }
 
 }  // namespace demilog::testing

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "demilog/core/sketch/registers.h"
 
@@ -24,5 +25,8 @@ struct Population {
 };
 
 std::string RandomBases(uint64_t seed, size_t length);
+
+// Reads of 150 bases from anywhere in a genome, with one base in 100 wrong.
+std::string SimulateFastq(std::string_view genome, uint64_t seed, double depth);
 
 }  // namespace demilog::testing

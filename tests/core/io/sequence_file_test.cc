@@ -13,32 +13,13 @@
 #include "demilog/core/util/text.h"
 #include "tests/support/matchers.h"
 #include "tests/support/synthetic.h"
+#include "tests/support/trickle.h"
 
 namespace demilog::testing {
 namespace {
 
-// Gives its bytes a few at a time, as a pipe may.
-class Trickle final : public ByteSource {
- public:
-  Trickle(std::string bytes, size_t most) : bytes_(std::move(bytes)), most_(most), random_(most) {}
-
-  absl::StatusOr<size_t> Read(std::span<char> buffer) override {
-    const size_t count =
-        bytes_.copy(buffer.data(), std::min(buffer.size(), 1 + random_() % most_), at_);
-    at_ += count;
-    return count;
-  }
-
- private:
-  std::string bytes_;
-  size_t most_;
-  std::mt19937 random_;
-  size_t at_ = 0;
-};
-
 absl::StatusOr<NamedSketch> Sketch(const std::string& file, size_t most_at_once = 1 << 20) {
-  absl::StatusOr<InputStream> input =
-      Decompress(InputStream(std::make_unique<Trickle>(file, most_at_once)));
+  absl::StatusOr<InputStream> input = Decompress(Trickle(file, most_at_once));
   return input.ok() ? SketchSequences(*input, {}) : input.status();
 }
 

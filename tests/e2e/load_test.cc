@@ -1,0 +1,250 @@
+// More work than the server should take, and clients that misbehave.
+#include <list>
+#include <thread>
+
+#include "tests/e2e/api_fixture.h"
+
+namespace demilog::testing {
+namespace {
+
+using LoadTest = ApiTest;
+
+struct SearchStream {
+  explicit SearchStream(Stub& stub) : stream(stub.Search(&context)) {}
+  ~SearchStream() { context.TryCancel(); }
+
+  // The status of the request, or else of the stream.
+  absl::Status Ask(const v1::SearchRequest& request) const {
+    v1::SearchResponse response;
+    stream->Write(request);
+    return stream->Read(&response) ? FromProto(response.error()) : FromGrpc(stream->Finish());
+  }
+
+  grpc::ClientContext context;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::SearchRequest, v1::SearchResponse>> stream;
+};
+
+TEST_F(LoadTest, StreamsPastTheLimitAreRefusedUntilOneEnds) {
+  Restart({"--max-streams", "3"});
+  Create(256);
+  const auto stub = NewStub();
+  std::list<SearchStream> streams;
+  for (int i = 0; i < 3; ++i) Must(streams.emplace_back(*stub).Ask(SearchFor(1)));
+  EXPECT_THAT(SearchStream(*stub).Ask(SearchFor(1)),
+              Fails(Code::kResourceExhausted, "--max-streams of 3"));
+  Must(client_.SearchOnce(SearchFor(1)));
+  streams.pop_front();
+  EXPECT_TRUE(Eventually([&] { return SearchStream(*stub).Ask(SearchFor(1)).ok(); }));
+}
+
+TEST_F(LoadTest, ARequestForTooManyPairsIsRefused) {
+  Restart({"--max-request-pairs", "1000"});
+  Create(256);
+  Put(100);
+  const auto too_much = Fails(Code::kInvalidArgument, "--max-request-pairs is 1000");
+  Must(client_.SearchOnce(SearchFor(10)));
+  EXPECT_THAT(client_.SearchOnce(SearchFor(11)), too_much);
+  EXPECT_THAT(client_.AllPairs(Request<v1::AllPairsRequest>(), {}), too_much);
+  auto matrix = Request<v1::CompareRequest>();
+  *matrix.mutable_matrix()->mutable_queries() = SearchFor(11).queries();
+  matrix.mutable_matrix()->set_all_references(true);
+  EXPECT_THAT(FromProto(Exchange(&client::Client::Compare, {matrix})[0].error()), too_much);
+}
+
+TEST_F(LoadTest, AFloodIsRefusedAtOnceAndLeavesNothingBehind) {
+  constexpr int kCapacity = 16;  // Each request counts for a little under 1 MiB.
+  RestartAsPuppet({"--max-queued-bytes", "16Mi"});
+  Create(2048);
+  Put(10);
+  const v1::SearchRequest request = SearchFor(100);
+  const auto stub = NewStub();
+  // Sends ten times what can be queued, and returns once most of it has been refused.
+  std::list<std::pair<grpc::ClientContext, v1::SearchResponse>> calls;
+  std::atomic<int> answered = 0;
+  std::atomic<int> refused = 0;
+  const auto flood = [&] {
+    for (int i = 0; i < 10 * kCapacity; ++i) {
+      auto& [context, response] = calls.emplace_back();
+      stub->async()->SearchOnce(&context, &request, &response, [&](const grpc::Status& status) {
+        if (!status.ok())
+          EXPECT_THAT(FromGrpc(status), Fails(Code::kResourceExhausted, "--max-queued-bytes"));
+        ++(status.ok() ? answered : refused);
+      });
+      if (i % kCapacity == 0) Must(client_.GetStatus());
+    }
+  };
+
+  OccupyDevice();
+  std::vector<double> memory;
+  for (int round = 1; round <= 6; ++round) {
+    flood();
+    EXPECT_TRUE(Eventually([&] { return refused >= round * 10 * kCapacity - kCapacity - 1; }))
+        << refused;
+    EXPECT_LE(server_->Metric("demilog_queued_bytes"), 16 << 20);
+    memory.push_back(server_->ResidentBytes());
+  }
+  // Keeping the last four floods would take 260 MB.
+  if (!kIsSanitized) EXPECT_LT(memory.back() - memory[1], 100e6);
+  EXPECT_EQ(answered, 0);
+  ReleaseDevice();
+  ASSERT_TRUE(Eventually([&] { return answered + refused == std::ssize(calls); }));
+  EXPECT_GE(answered, kCapacity);
+  EXPECT_TRUE(Eventually([&] { return server_->Metric("demilog_queued_bytes") == 0; }));
+  EXPECT_THAT(Must(client_.SearchOnce(request)).results(), SizeIs(100));
+}
+
+TEST_F(LoadTest, AClientThatStopsReadingPausesOnlyItself) {
+  Restart({"--max-queued-bytes", "32Mi"});
+  Create(256);
+  Put(2000);
+  v1::SearchRequest heavy = SearchFor(200);  // Its answer takes 60 MB.
+  heavy.set_top_k(10'000);
+  heavy.set_min_matches(0);
+  const auto stub = NewStub();
+  SearchStream deaf(*stub);
+  for (int i = 0; i < 8; ++i) deaf.stream->Write(heavy);
+  ASSERT_TRUE(Eventually([&] { return server_->Metric("demilog_queued_bytes") > 16 << 20; }));
+
+  const SearchStream on_the_same_connection(*stub);
+  for (int i = 0; i < 50; ++i) Must(on_the_same_connection.Ask(SearchFor(1)));
+  Put(1);
+  EXPECT_LT(server_->Metric("demilog_queued_bytes"), 20 << 20);
+  EXPECT_LT(server_->Metric(R"(demilog_batch_size_sum{kind="search"})"), 50 + 200);
+  v1::SearchResponse response;
+  ASSERT_TRUE(deaf.stream->Read(&response));
+  EXPECT_THAT(response.results(0).hits(), SizeIs(2000));
+}
+
+TEST_F(LoadTest, CancelledAndExpiredRequestsNeverReachTheDevice) {
+  RestartAsPuppet();
+  Create(256);
+  Put(10);
+  OccupyDevice();
+  const auto stub = NewStub();
+  Must(client_.GetStatus());
+  const auto await_queue_past = [&](double bytes) {
+    ASSERT_TRUE(Eventually([&] { return server_->Metric("demilog_queued_bytes") > bytes; }));
+  };
+  const double occupied = server_->Metric("demilog_queued_bytes");
+  {
+    const SearchStream cancelled(*stub);
+    cancelled.stream->Write(SearchFor(5));
+    await_queue_past(occupied);
+  }
+  grpc::ClientContext context;
+  context.set_deadline(std::chrono::system_clock::now() + std::chrono::milliseconds(500));
+  v1::SearchResponse response;
+  EXPECT_EQ(stub->SearchOnce(&context, SearchFor(7), &response).error_code(),
+            grpc::StatusCode::DEADLINE_EXCEEDED);
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));  // For the server's own timer.
+  ReleaseDevice();
+  ASSERT_TRUE(Eventually([&] { return server_->Metric("demilog_queued_bytes") == 0; }));
+  EXPECT_EQ(server_->Metric(R"(demilog_batch_size_sum{kind="search"})"), 2);
+  EXPECT_EQ(server_->Metric(R"(demilog_requests_total{code="CANCELLED",method="SearchOnce"})"), 1);
+}
+
+TEST_F(LoadTest, ABusyStreamDoesNotStarveAnother) {
+  RestartAsPuppet();
+  Create(256);
+  Put(10);
+  OccupyDevice();
+  const auto stub = NewStub();
+  v1::SearchRequest full = SearchFor(1024);  // Each takes a whole batch, or more.
+  full.set_top_k(1);
+  const SearchStream busy(*stub);
+  const double occupied = server_->Metric("demilog_queued_bytes");
+  for (int i = 0; i < 16; ++i) busy.stream->Write(full);
+  ASSERT_TRUE(
+      Eventually([&] { return server_->Metric("demilog_queued_bytes") > occupied + 16 * 1.5e6; }));
+  const double queued = server_->Metric("demilog_queued_bytes");
+  auto lone = std::async(std::launch::async, [&] { return client_.SearchOnce(SearchFor(1)); });
+  EXPECT_TRUE(Eventually([&] { return server_->Metric("demilog_queued_bytes") > queued; }));
+  folder_.Write("searches", "10");
+  EXPECT_EQ(lone.wait_for(std::chrono::seconds(30)), std::future_status::ready);
+  ReleaseDevice();
+  Must(lone.get());
+}
+
+// The client refuses any message over 4 MiB.
+TEST_F(LoadTest, TheLongestNamesAndLabelsStillFitInReplies) {
+  Create(65536);
+  for (int i = 0; i < 30; ++i) {
+    auto request = Request<v1::PutSketchesRequest>();
+    v1::NewSketch& item = *request.add_sketches();
+    item.set_name(absl::StrCat(100 + i, std::string(4093, 'n')));
+    for (int label = 0; label < 64; ++label) {
+      (*item.mutable_labels())[absl::StrCat(100 + label, std::string(253, 'k'))] =
+          std::string(4096, 'v');
+    }
+    Fill(population_.Genome(0), item.mutable_sketch());
+    Must(client_.PutSketches(request));
+  }
+  auto listing = Request<v1::ListSketchesRequest>();
+  listing.set_include_labels(true);
+  listing.set_include_registers(true);
+  EXPECT_THAT(ListAll(client_, listing), SizeIs(30));
+  v1::SearchRequest search = SearchFor(1);
+  search.set_top_k(10'000);
+  search.set_include_labels(true);
+  int hits = 0;
+  for (const auto& response : Exchange(&client::Client::Search, {search}))
+    hits += response.results(0).hits_size();
+  EXPECT_EQ(hits, 30);
+  EXPECT_THAT(client_.SearchOnce(search), Fails(Code::kResourceExhausted, "call Search"));
+  EXPECT_LT(server_->Get("/metrics").size(), 20'000);
+  EXPECT_THAT(server_->Get("/metrics"), Not(HasSubstr("nnnn")));
+}
+
+class MemoryTest : public ApiTest {
+ protected:
+  // A GPU's scratch is part of the budget, and takes a little over 200 MB.
+  void RestartWithMegabytes(int megabytes) {
+    Restart({"--history-seconds", "1", "--device-memory",
+             absl::StrCat(megabytes + (IsGpuRequired() ? 220 : 0), "M")});
+  }
+
+  // Returns how many sketches went in.
+  size_t FillUp() {
+    absl::Status status;
+    for (int i = 0; i < 1000 && status.ok(); ++i) status = TryPut(kRowsPerPut).status();
+    EXPECT_THAT(status, Fails(Code::kResourceExhausted, "--device-memory"));
+    stored_.resize(stored_.size() - kRowsPerPut);
+    return stored_.size();
+  }
+
+  static constexpr size_t kRowsPerPut = 200;
+};
+
+TEST_F(MemoryTest, AWriteThatWouldNotFitIsRefusedBeforeItIsStored) {
+  RestartWithMegabytes(40);
+  Create(256);
+  const size_t rows = FillUp();
+  EXPECT_GT(rows, 10'000) << "enough to be indexed";
+  const v1::GetStatusResponse status = Must(client_.GetStatus());
+  EXPECT_EQ(status.sketch_count(), rows);
+  EXPECT_LE(status.device_memory_bytes(), status.device_memory_limit_bytes());
+  EXPECT_THAT(server_->ErrorsSoFar(), Not(HasSubstr("cannot index")));
+
+  RestartWithMegabytes(40);
+  EXPECT_EQ(Must(client_.GetStatus()).sketch_count(), rows);
+  EXPECT_EQ(Must(client_.SearchOnce(SearchFor(1))).results(0).hits(0).reference().name(), "g0");
+  EXPECT_THAT(TryPut(10 * kRowsPerPut), Fails(Code::kResourceExhausted, "--device-memory"));
+  Must(TryDelete(0, rows / 8));  // Too few for ordinary compaction.
+  EXPECT_TRUE(Eventually([&] { return TryPut(3 * kRowsPerPut).ok(); }));
+  EXPECT_THAT(server_->ErrorsSoFar(), Not(HasSubstr("cannot index")));
+}
+
+TEST_F(MemoryTest, ACollectionThatNoLongerFitsCanBeCutDownAndIsThenServed) {
+  Create(16384);
+  for (int i = 0; i < 8; ++i) Put(100);
+  RestartWithMegabytes(8);
+  EXPECT_THAT(client_.SearchOnce(SearchFor(1)), Fails(Code::kResourceExhausted, "does not fit"));
+  EXPECT_THAT(TryPut(1), Fails(Code::kResourceExhausted, "--device-memory"));
+  EXPECT_EQ(server_->Metric("demilog_unloaded_collections"), 1);
+  Must(TryDelete(10, 800));
+  EXPECT_TRUE(Eventually([&] { return client_.SearchOnce(SearchFor(1)).ok(); }));
+  EXPECT_EQ(Must(client_.GetStatus()).sketch_count(), 10);
+}
+
+}  // namespace
+}  // namespace demilog::testing
