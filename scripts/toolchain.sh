@@ -92,7 +92,10 @@ ensure_debian_program() {
 use_test_services() {
   ensure_environment services "$root/tests/environment.yml"
   export DEMILOG_SERVICES=$toolchain/services/bin
-  ensure_debian_program haproxy "$DEMILOG_SERVICES" || die "the tests need HAProxy; install it and try again"
+  local name
+  for name in haproxy quicktree; do
+    ensure_debian_program "$name" "$DEMILOG_SERVICES" || die "the tests need $name; install it and try again"
+  done
 }
 
 # Puts the linters on PATH, and sets up the presets that build with sanitizers.

@@ -1,5 +1,6 @@
 #include "demilog/server/daemon.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -123,6 +124,8 @@ absl::Status Supervise(const Frontend& frontend, Gatekeeper& gatekeeper, grpc::S
     if (tick % kTicksPerSecond != 0) continue;
     gatekeeper.Reload();
     frontend.admission.DrainOldStreams();
+    // Each thread's heap would otherwise keep the most that it has ever held.
+    if (frontend.admission.WasFlooded()) malloc_trim(0);
   }
   return absl::OkStatus();
 }

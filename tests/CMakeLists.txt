@@ -1,5 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(GTest CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
@@ -35,6 +36,7 @@ demilog_test_program(demilog-core-tests OPTIMISATION -O1 SOURCES
   core/io/sequence_file_test.cc
   core/io/sketch_file_test.cc
   core/numeric/host_test.cc
+  core/sketch/calibration_test.cc
   core/sketch/estimates_test.cc
   core/sketch/sketch_test.cc
   core/sketch/tally_test.cc
@@ -53,7 +55,9 @@ demilog_test_program(demilog-e2e-tests OPTIMISATION -O0 SOURCES
   e2e/server_test.cc
   e2e/sketching_test.cc
   e2e/soak_test.cc
-  LIBRARIES demilog::client demilog_server_core PkgConfig::demilog_codecs)
+  e2e/table_test.cc
+  e2e/workbench_test.cc
+  LIBRARIES demilog::client demilog_server_core nlohmann_json::nlohmann_json PkgConfig::demilog_codecs)
 demilog_precompile_api(demilog-e2e-tests <gmock/gmock.h>)
 add_dependencies(demilog-e2e-tests programs demilogd-puppet)
 

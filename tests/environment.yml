@@ -1,4 +1,4 @@
-# The servers that the tests start. HAProxy comes from the system, or else from its package archive.
+# The servers that the tests start. HAProxy and quicktree come from the system, or its packages.
 name: demilog-services
 channels:
   - conda-forge

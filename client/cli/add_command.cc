@@ -5,6 +5,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/cli/commands.h"
+#include "demilog/cli/label_table.h"
 #include "demilog/cli/output.h"
 #include "demilog/cli/read_sets.h"
 #include "demilog/cli/requests.h"
@@ -71,6 +72,10 @@ class Adder {
     if (stored_ + unchanged_ == 0) return;
     Tell(absl::StrCat("Stored ", CountSketches(stored_), " in ", CollectionTitle(options_),
                       unchanged_ > 0 ? absl::StrCat("; ", unchanged_, " there already") : ""));
+    if (unchanged_ > 0 && !options_.replace &&
+        !(options_.labels.empty() && options_.label_table.empty())) {
+      Tell("Those keep the labels that they had, unless you pass --replace");
+    }
   }
 
  private:
@@ -126,14 +131,21 @@ class Adder {
 }  // namespace
 
 absl::Status Add(const Options& options) {
-  ABSL_ASSIGN_OR_RETURN(Labels labels, ParseLabels(options.labels));
+  ABSL_ASSIGN_OR_RETURN(const Labels labels, ParseLabels(options.labels));
+  std::unique_ptr<LabelTable> table;
+  if (!options.label_table.empty()) {
+    ABSL_ASSIGN_OR_RETURN(table, LabelTable::Read(options.label_table));
+  }
   const client::Client client(options.connection);
   const absl::StatusOr<RemoteCollection> collection = Describe(client, options);
   if (!collection.ok() && !absl::IsNotFound(collection.status())) return collection.status();
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Inputs> inputs,
                         collection.ok() ? InputsFor(*collection, options)
                                         : InputsForNew(CollectionTitle(options), options));
-  inputs->AddLabels(std::move(labels));
+  inputs->LabelWith([&](NamedSketch& sketch) {
+    if (table != nullptr) table->Apply(sketch.name, sketch.labels);
+    for (const auto& [key, value] : labels) sketch.labels[key] = value;
+  });
   // A file may take several writes, so it is tried against the stored names before the first.
   if (collection.ok() && collection->description.sketch_count() > 0 && !options.replace) {
     inputs->CheckFilesWith([&, &target = inputs->target()](std::span<const NamedSketch> sketches) {
@@ -145,6 +157,7 @@ absl::Status Add(const Options& options) {
   Adder adder(client, options, *inputs, collection.ok());
   absl::Status status = adder.Run();
   adder.Report();
+  if (status.ok() && table != nullptr) table->TellOfStrays();
   return status;
 }
 

@@ -9,13 +9,15 @@ namespace demilog::cli {
 absl::Status Sketch(const Options& options);
 absl::Status Export(const Options& options);
 
-// add_command.cc
+// Each in a file of its name.
 absl::Status Add(const Options& options);
-
-// query_commands.cc: these print tables of pairs.
 absl::Status Search(const Options& options);
 absl::Status Compare(const Options& options);
+absl::Status Cluster(const Options& options);
+
+// pairs_commands.cc
 absl::Status Pairs(const Options& options);
+absl::Status Dist(const Options& options);
 
 // manage_commands.cc
 absl::Status List(const Options& options);

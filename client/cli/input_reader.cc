@@ -139,7 +139,7 @@ class InputReader {
       sketch.name = absl::StrCat(given, "#", ++read_.name_counts[given]);
     }
     ABSL_RETURN_IF_ERROR(ValidateName(sketch.name));
-    for (const auto& [key, value] : context_.extra_labels) sketch.labels[key] = value;
+    if (context_.label) context_.label(sketch);
     ABSL_RETURN_IF_ERROR(About(Quote(sketch.name), ValidateLabels(sketch.labels)));
     unchecked_bytes_ += BytesInRequest(unchecked_.emplace_back(std::move(sketch)));
     const bool is_full =

@@ -27,7 +27,7 @@ struct ReadingContext {
   InputOptions options;
   ThreadPool& pool;
   Progress& progress;
-  Labels extra_labels;
+  std::function<void(NamedSketch&)> label;  // If set, it adds labels to each sketch.
   // If set, it is asked about the sketches of a file that has several, a request's worth at a time.
   std::function<absl::Status(std::span<const NamedSketch>)> check;
   std::atomic<bool> is_abandoned = false;

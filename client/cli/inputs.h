@@ -24,7 +24,7 @@ class Inputs {
   const Target& target() const { return context_.target; }
 
   // These two come before the first batch. ReadingContext says what they do.
-  void AddLabels(Labels labels) { context_.extra_labels = std::move(labels); }
+  void LabelWith(decltype(ReadingContext::label) label) { context_.label = std::move(label); }
   void CheckFilesWith(decltype(ReadingContext::check) check) { context_.check = std::move(check); }
 
   // Up to `most` sketches, which also fit in one request. None at the end, or after a bad file.

@@ -138,13 +138,30 @@ class Command {
   Command& Thresholds() {
     app_.add_option("--min-ani", options_.min_ani, "Lowest ANI, such as 0.95")
         ->check(CheckFraction);
-    return MinMatches().Where();
+    return MinMatches();
   }
 
   Command& Where() {
     Repeatable(
         "--where", "KEY=VALUE", options_.where,
         "Only sketches with this label. KEY!=VALUE excludes; repeating a key allows either value");
+    return *this;
+  }
+
+  Command& Table(bool may_be_matrix = false) {
+    std::vector<std::string> formats = {"tsv", "csv", "jsonl"};
+    if (may_be_matrix) formats.insert(formats.end(), {"phylip", "html"});
+    app_.add_option("--format", options_.table.format,
+                    "[tsv; on a terminal, the main columns aligned]")
+        ->check(CLI::IsMember(formats));
+    Repeatable("--columns", "NAME,...", options_.table.columns, "The columns to print, in order")
+        ->delimiter(',');
+    return *this;
+  }
+
+  Command& Show() {
+    Repeatable("--show", "KEY", options_.table.show, "A label to print as a column")
+        ->check(CheckName);
     return *this;
   }
 
@@ -185,35 +202,68 @@ Runners AddCommands(CLI::App& app, Options& options) {
           " genomes/ -o sketches.tsv")
       .Inputs()
       .OutputFile();
-  command("add", Add, "Store sketches, making the collection if need be",
-          " refs genomes/ --label source=lab")
-      .Collection()
+  command("dist", Dist, "Compare all pairs of the inputs; needs no server",
+          " genomes/ --format phylip > genomes.phy")
       .Inputs()
-      .Labels()
-      ->add_flag("--replace", options.replace, "Replace stored sketches that have the same names");
-
+      .Thresholds()
+      .Table(/*may_be_matrix=*/true)
+      .Show();
+  Command add = command("add", Add, "Store sketches, making the collection if need be",
+                        " refs genomes/ --labels metadata.csv");
+  add.Collection().Inputs().Labels();
+  add->add_option("--labels", options.label_table,
+                  "A TSV or CSV table: a name column, and a column for each label")
+      ->type_name("FILE");
+  add->add_flag("--replace", options.replace, "Replace stored sketches that have the same names");
   Command search =
       command("search", Search, "Find each input's best hits", " refs isolate.fa --top 5");
-  search.Collection().Inputs().Thresholds().Stored("A stored sketch to use as a query");
+  search.Collection().Inputs().Thresholds().Where().Stored("A stored sketch to use as a query");
+  search.Table().Show();
   search->add_flag("--exclude-self", options.exclude_self,
                    "Keep a stored query out of its own hits");
-  search->add_option("--top", options.top, "Most hits for each query")
-      ->check(CLI::Range(1, 10'000))
-      ->capture_default_str();
+  search->add_option("--top", options.top, "Most hits for each query [10; with --gather, all]")
+      ->check(CLI::Range(1, 10'000));
   search->add_option("--rank", options.rank, "What orders the hits")
       ->check(CLI::IsMember({"score", "ani", "equal", "jaccard", "containment", "ref_containment"}))
       ->capture_default_str();
-
+  search
+      ->add_flag("--gather", options.gather,
+                 "Name the members of a mixed sample, and not their relatives")
+      ->excludes("--rank", "--stored");
   command("compare", Compare, "Compare every input with every stored sketch", " refs isolate.fa")
       .Collection()
       .Inputs()
-      .MinMatches();
-  command("pairs", Pairs, "List each related pair of a collection once", " refs --min-ani 0.95")
+      .MinMatches()
+      .Table()
+      .Show();
+  command("pairs", Pairs, "List each related pair of a collection once, or give its matrix",
+          " refs --min-ani 0.95")
       .Collection()
-      .Thresholds();
+      .Thresholds()
+      .Where()
+      .Table(/*may_be_matrix=*/true)
+      .Show();
+  Command cluster = command("cluster", Cluster, "Dereplicate: give each sketch a representative",
+                            " refs --min-ani 0.99 --prefer quality");
+  cluster.Collection().Thresholds().Where().Table().Show();
+  cluster->preparse_callback([&options](size_t /*arguments*/) { options.min_ani = 0.95; });
+  cluster->get_option("--min-ani")
+      ->description("Lowest ANI of a member with its representative [0.95]");
+  cluster
+      ->add_option("--min-size-ratio", options.min_size_ratio,
+                   "Lowest ratio of the smaller's size to the larger's")
+      ->check(CheckFraction)
+      ->capture_default_str();
+  cluster
+      ->add_option("--prefer", options.prefer,
+                   "Prefer representatives by this numeric label, and only then by size")
+      ->type_name("KEY")
+      ->check(CheckName);
   command("list", List, "List the collections, or one's sketches", " refs --where source=lab")
       .Collection(/*is_required=*/false)
-      .Where();
+      .Where()
+      .Table()
+      .Show();
   command("export", Export, "Write a collection as BBTools TSV", " refs -o refs.tsv.gz")
       .Collection()
       .Where()
@@ -235,7 +285,7 @@ Runners AddCommands(CLI::App& app, Options& options) {
 
   command("remove", Remove, "Delete sketches", " refs isolate").Collection().Names();
   command("drop", Drop, "Delete a collection and all its sketches", " refs").Collection();
-  command("status", ShowStatus, "Describe the server; fails unless it is ready", "");
+  command("status", ShowStatus, "Describe the server; fails unless it is ready", "").Table();
   return runners;
 }
 
@@ -247,6 +297,7 @@ int Main(int argc, char** argv) {
   CLI::App app("Sketches genomes, and finds the closest in a demilogd's collections.", "demilog");
   app.set_version_flag("--version", "demilog " DEMILOG_VERSION);
   AddConnectionOptions(app, options.connection);
+  app.footer("Example:\n  demilog add refs genomes/ && demilog search refs isolate.fa");
   app.fallthrough();
   app.require_subcommand(0, 1);
   const Runners runners = AddCommands(app, options);

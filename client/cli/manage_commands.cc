@@ -18,11 +18,13 @@ std::vector<std::string> Distinct(std::vector<std::string> names) {
   return names;
 }
 
-absl::Status ListCollections(const client::Client& client) {
-  static constexpr Column kColumns[] = {{"name"}, {"sketches"},    {"scheme"},
-                                        {"k"},    {"buckets"},     {"exponent"},
-                                        {"seed"}, {"min_matches"}, {"blacklist", false}};
-  return Table::Print(kColumns, [&](Table& table) {
+absl::Status ListCollections(const client::Client& client, const Options& options) {
+  if (!options.table.show.empty()) return absl::InvalidArgumentError("--show needs a collection");
+  const std::vector<Column> columns = {
+      {"name"},       Number("sketches"),    {"scheme"},
+      Number("k"),    Number("buckets"),     Number("exponent"),
+      Number("seed"), Number("min_matches"), {.name = "blacklist", .shown = Column::Shown::kNever}};
+  return Table::Print(columns, options.table, [&](Table& table) {
     return client.ListCollections([&](const v1::ListCollectionsResponse& page) -> absl::Status {
       for (const v1::Collection& collection : page.collections()) {
         ABSL_ASSIGN_OR_RETURN(const Parameters p, FromProto(collection.parameters()));
@@ -42,16 +44,25 @@ absl::Status ListCollections(const client::Client& client) {
 
 absl::Status List(const Options& options) {
   const client::Client client(options.connection);
-  if (options.collection.empty()) return ListCollections(client);
+  if (options.collection.empty()) return ListCollections(client, options);
   ABSL_ASSIGN_OR_RETURN(const RemoteCollection collection, Describe(client, options));
-  static constexpr Column kColumns[] = {{"name"}, {"ordinal"}, {"size"}, {"labels"}};
-  return Table::Print(kColumns, [&](Table& table) {
-    return ForEachSketch(
-        client, options, collection.revision, Detail::kLabels, [&](const v1::StoredSketch& sketch) {
-          const v1::SketchInfo& info = sketch.info();
-          return table.AddRow({info.name(), absl::StrCat(info.ordinal()), FormatSize(info.size()),
-                               nlohmann::json(FromProto(info.labels())).dump()});
-        });
+  const std::vector<std::string>& show = options.table.show;
+  std::vector<Column> columns = {{"name"},
+                                 Number("ordinal"),
+                                 Number("size"),
+                                 {"labels", Column::Type::kJson,
+                                  show.empty() ? Column::Shown::kAlways : Column::Shown::kNever}};
+  AddLabelColumns(show, "", columns);
+  return Table::Print(columns, options.table, [&](Table& table) {
+    return ForEachSketch(client, options, collection.revision, Detail::kLabels,
+                         [&](const v1::StoredSketch& sketch) {
+                           const v1::SketchInfo& info = sketch.info();
+                           const Labels labels = FromProto(info.labels());
+                           Cells row = {info.name(), absl::StrCat(info.ordinal()),
+                                        FormatSize(info.size()), nlohmann::json(labels).dump()};
+                           std::ranges::move(LabelCells(show, labels), std::back_inserter(row));
+                           return table.AddRow(std::move(row));
+                         });
   });
 }
 
@@ -127,18 +138,26 @@ absl::Status Drop(const Options& options) {
 absl::Status ShowStatus(const Options& options) {
   ABSL_ASSIGN_OR_RETURN(const v1::GetStatusResponse status,
                         client::Client(options.connection).GetStatus());
-  static constexpr Column kColumns[] = {{"ready"},       {"version"},      {"device"},
-                                        {"description"}, {"memory_bytes"}, {"revision"},
-                                        {"collections"}, {"sketches"}};
-  ABSL_RETURN_IF_ERROR(Table::Print(kColumns, [&](Table& table) {
+  const std::vector<Column> columns = {{"ready"},
+                                       {"version"},
+                                       {"device"},
+                                       {"description"},
+                                       Number("memory_bytes"),
+                                       Number("revision"),
+                                       Number("collections"),
+                                       Number("sketches"),
+                                       Number("memory_limit_bytes")};
+  ABSL_RETURN_IF_ERROR(Table::Print(columns, options.table, [&](Table& table) {
     return table.AddRow({status.ready() ? "yes" : "no", status.version(), status.device(),
                          status.device_description(), absl::StrCat(status.device_memory_bytes()),
                          absl::StrCat(status.revision()), absl::StrCat(status.collection_count()),
-                         absl::StrCat(status.sketch_count())});
+                         absl::StrCat(status.sketch_count()),
+                         absl::StrCat(status.device_memory_limit_bytes())});
   }));
-  return status.ready()
-             ? absl::OkStatus()
-             : absl::UnavailableError("the server is loading its store or shutting down");
+  if (status.ready()) return absl::OkStatus();
+  return absl::UnavailableError(status.device() == "gateway"
+                                    ? "a shard is missing or not ready"
+                                    : "the server is loading its store or shutting down");
 }
 
 }  // namespace demilog::cli

@@ -28,25 +28,37 @@ struct InputOptions {
   bool keep_going = false;
 };
 
+struct TableOptions {
+  std::string format;  // Empty for the default.
+  std::vector<std::string> columns;
+  std::vector<std::string> show;  // The keys of labels.
+};
+
 // Each command reads the fields that it has flags for.
 struct Options {
   client::Options connection;
   std::string collection;
   InputOptions inputs;
   std::string output = "-";
+  TableOptions table;
 
   std::string name;
   std::vector<std::string> names;
   std::vector<std::string> labels;  // KEY=VALUE.
+  std::string label_table;
   std::vector<std::string> unset_labels;
   bool replace = false;
 
   std::vector<std::string> where;  // KEY=VALUE or KEY!=VALUE.
   std::optional<uint32_t> min_matches;
   double min_ani = 0;
-  uint32_t top = 10;
+  std::optional<uint32_t> top;
   std::string rank = "score";
   bool exclude_self = false;
+  bool gather = false;
+
+  double min_size_ratio = 0.4;
+  std::string prefer;
 
   // For commands that can do with --stored names alone.
   bool wants_inputs() const {

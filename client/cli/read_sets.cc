@@ -30,12 +30,18 @@ std::vector<std::string> StoredUnfilteredReadSets(const client::Client& client,
   return names;
 }
 
+void Warn(std::string_view subject) {
+  Tell(absl::StrCat("warning: ", subject,
+                    "; sequencing errors make the ANI between two of those far too low, so sketch "
+                    "them with --min-count auto"));
+}
+
 }  // namespace
 
 void UnfilteredReadsWarning::BeforeStoring(const NamedSketch& sketch) {
   if (is_settled_ || !IsUnfilteredReadSet(sketch.labels)) return;
   is_settled_ = true;
-  WarnOfUnfilteredReads(absl::StrCat(Quote(sketch.name), " is an unfiltered read set"));
+  Warn(absl::StrCat(Quote(sketch.name), " is an unfiltered read set"));
 }
 
 void UnfilteredReadsWarning::BeforeComparing(const NamedSketch& query, const client::Client& client,
@@ -66,9 +72,7 @@ void UnfilteredReadsWarning::WarnOfStored(const std::string& query, const client
   is_settled_ = true;
   std::vector<std::string> others = StoredUnfilteredReadSets(client, options);
   std::erase(others, query);
-  if (others.empty()) return;
-  WarnOfUnfilteredReads(
-      absl::StrCat(Quote(query), " and ", Quote(others.front()), " are unfiltered read sets"));
+  if (!others.empty()) WarnOfUnfilteredReads(query, others.front());
 }
 
 bool IsUnfilteredReadSet(const Labels& labels) {
@@ -76,10 +80,8 @@ bool IsUnfilteredReadSet(const Labels& labels) {
   return min_count != labels.end() && min_count->second == "1";
 }
 
-void WarnOfUnfilteredReads(std::string_view subject) {
-  Tell(absl::StrCat("warning: ", subject,
-                    "; sequencing errors make the ANI between two of those far too low, so sketch "
-                    "them with --min-count auto"));
+void WarnOfUnfilteredReads(std::string_view first, std::string_view second) {
+  Warn(absl::StrCat(Quote(first), " and ", Quote(second), " are unfiltered read sets"));
 }
 
 }  // namespace demilog::cli

@@ -29,7 +29,6 @@ class UnfilteredReadsWarning {
 
 bool IsUnfilteredReadSet(const Labels& labels);
 
-// `subject` names the read sets.
-void WarnOfUnfilteredReads(std::string_view subject);
+void WarnOfUnfilteredReads(std::string_view first, std::string_view second);
 
 }  // namespace demilog::cli

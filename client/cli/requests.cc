@@ -23,8 +23,10 @@ absl::StatusOr<std::pair<std::string_view, std::string_view>> SplitLabel(
 
 }  // namespace
 
-absl::StatusOr<RemoteCollection> Describe(const client::Client& client, const Options& options) {
+absl::StatusOr<RemoteCollection> Describe(const client::Client& client, const Options& options,
+                                          bool wants_smallest_size) {
   v1::DescribeCollectionRequest request;
+  request.set_include_smallest_size(wants_smallest_size);
   request.set_collection(options.collection);
   ABSL_ASSIGN_OR_RETURN(v1::DescribeCollectionResponse response,
                         client.DescribeCollection(request));

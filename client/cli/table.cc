@@ -1,12 +1,17 @@
 #include "demilog/cli/table.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "absl/status/status_macros.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "demilog/core/util/text.h"
 
 namespace demilog::cli {
 namespace {
@@ -18,112 +23,142 @@ size_t CountCharacters(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-std::string Decimal(std::optional<double> value) {
-  return value.has_value() ? absl::StrFormat("%.6f", *value) : "NA";
+// Plain text has no control characters, so these are all that need escaping.
+std::string ToJson(std::string_view text) {
+  return absl::StrCat("\"", absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"\"", "\\\""}}), "\"");
 }
 
-// Chances span hundreds of orders of magnitude. Subnormal ones upset awk and spreadsheets.
-std::string Chance(double value) { return absl::StrFormat("%.6g", value < 1e-300 ? 0 : value); }
+// A spreadsheet takes a cell that starts with one of these signs for a formula, quoted or not. One
+// that splits at semicolons starts a cell after each.
+std::string ToCsv(std::string_view text) {
+  std::string cell;
+  bool may_start_cell = true;
+  for (const char byte : text) {
+    if (may_start_cell && absl::StrContains("=+-@", byte)) cell += '\'';
+    may_start_cell = byte == ';' || (may_start_cell && (byte == ' ' || byte == '"'));
+    cell.append(byte == '"' ? 2 : 1, byte);
+  }
+  return text.find_first_of(",;\"") == std::string_view::npos ? cell
+                                                              : absl::StrCat("\"", cell, "\"");
+}
 
 }  // namespace
 
-Table::Table(std::span<const Column> columns, Output& output)
-    : columns_(columns.begin(), columns.end()), output_(output), widths_(columns.size()) {
-  std::vector<std::string>& header = rows_.emplace_back();
-  for (const Column& column : columns) header.emplace_back(column.name);
-}
+Table::Table(std::vector<Column> columns, std::string format, Output& output)
+    : columns_(std::move(columns)),
+      format_(format.empty() && !output.is_terminal() ? "tsv" : std::move(format)),
+      output_(output),
+      widths_(columns_.size()) {}
 
-absl::Status Table::Print(std::span<const Column> columns,
+absl::Status Table::Print(std::vector<Column> columns, const TableOptions& options,
                           const std::function<absl::Status(Table&)>& fill) {
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Output> output, Output::Open("-"));
-  Table table(columns, *output);
+  Table table(std::move(columns), options.format, *output);
+  ABSL_RETURN_IF_ERROR(table.Choose(options.columns));
   absl::Status status = fill(table);
   if (status.ok() || table.has_rows_) status.Update(table.Flush());
   status.Update(output->Close());
   return status;
 }
 
-absl::Status Table::AddRow(std::vector<std::string> cells) {
+absl::Status Table::Choose(std::span<const std::string> names) {
+  if (names.empty()) {
+    chosen_.resize(columns_.size());
+    std::iota(chosen_.begin(), chosen_.end(), 0);
+  }
+  for (const std::string& name : names) {
+    const auto column =
+        std::ranges::find(columns_, absl::StripAsciiWhitespace(name), &Column::name);
+    if (column == columns_.end()) {
+      const auto append_name = [](std::string* text, const Column& known) { *text += known.name; };
+      return absl::InvalidArgumentError(absl::StrCat("there is no column ", Quote(name),
+                                                     "; there are ",
+                                                     absl::StrJoin(columns_, ",", append_name)));
+    }
+    column->shown = Column::Shown::kAlways;
+    chosen_.push_back(column - columns_.begin());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Table::AddRow(Cells cells) {
   has_rows_ = true;
   rows_.push_back(std::move(cells));
   return rows_.size() < kRowsPerFlush ? absl::OkStatus() : Flush();
 }
 
 absl::Status Table::Flush() {
-  const std::vector<std::vector<std::string>> rows = std::exchange(rows_, {});
+  const std::vector<Cells> rows = std::exchange(rows_, {});
+  if (format_.empty()) FitTo(rows);
   std::string text;
-  if (!output_.is_terminal()) {
-    for (const auto& cells : rows) absl::StrAppend(&text, absl::StrJoin(cells, "\t"), "\n");
-    return output_.Write(text);
+  if (!std::exchange(has_header_, true) && format_ != "jsonl") {
+    Cells names(columns_.size());
+    std::ranges::transform(columns_, names.begin(), &Column::name);
+    AppendLine(names, /*is_header=*/true, text);
   }
-  for (size_t i = 0; i < columns_.size() && !has_flushed_; ++i) {
-    if (!columns_[i].is_optional) continue;
-    columns_[i].is_main &= std::any_of(rows.begin() + 1, rows.end(),
-                                       [&](const auto& cells) { return cells[i] != "NA"; });
-  }
-  has_flushed_ = true;
-  for (const auto& cells : rows) {
-    for (size_t i = 0; i < cells.size(); ++i)
-      widths_[i] = std::max(widths_[i], CountCharacters(cells[i]));
-  }
-  for (const auto& cells : rows) AppendAligned(cells, text);
+  for (const Cells& cells : rows) AppendLine(cells, /*is_header=*/false, text);
   return output_.Write(text);
 }
 
-void Table::AppendAligned(const std::vector<std::string>& cells, std::string& text) const {
-  size_t padding = 0;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    if (!columns_[i].is_main) continue;
-    text.append(padding, ' ').append(cells[i]);
-    padding = widths_[i] - CountCharacters(cells[i]) + 2;
+void Table::FitTo(std::span<const Cells> rows) {
+  std::erase_if(chosen_, [&](size_t i) {
+    if (columns_[i].shown != Column::Shown::kIfFilled)
+      return columns_[i].shown == Column::Shown::kNever;
+    return !has_header_ &&
+           std::ranges::all_of(rows, [&](const Cells& cells) { return cells[i] == kNoNumber; });
+  });
+  for (const size_t i : chosen_) {
+    widths_[i] = std::max(widths_[i], CountCharacters(columns_[i].name));
+    for (const Cells& cells : rows) widths_[i] = std::max(widths_[i], CountCharacters(cells[i]));
   }
-  text += '\n';
 }
 
-std::span<const Column> PairColumns() {
-  static constexpr Column kColumns[] = {{"query"},
-                                        {"reference"},
-                                        {"ani"},
-                                        {"ani_low", false},
-                                        {"ani_high", false},
-                                        {"wkid", false},
-                                        {"containment"},
-                                        {"ref_containment"},
-                                        {"completeness", false},
-                                        {"jaccard", false},
-                                        {"score", false},
-                                        {"p_value", false},
-                                        {"e_value", false},
-                                        {"query_size", false},
-                                        {"ref_size"},
-                                        {"lower", false},
-                                        {"equal"},
-                                        {"higher", false},
-                                        {"both_empty", false}};
-  return kColumns;
+void Table::AppendLine(const Cells& cells, bool is_header, std::string& text) const {
+  const bool is_tsv = format_ == "tsv";
+  std::string separator;
+  for (const size_t i : chosen_) {
+    const std::string& cell = cells[i];
+    const Column::Type type = is_header ? Column::Type::kText : columns_[i].type;
+    text += separator;
+    if (is_tsv) {
+      text += cell;
+      separator = "\t";
+    } else if (format_ == "csv") {
+      text += type == Column::Type::kNumber ? cell : ToCsv(cell);
+      separator = ",";
+    } else if (format_ == "jsonl") {
+      absl::StrAppend(&text, separator.empty() ? "{" : "", ToJson(columns_[i].name), ":",
+                      type == Column::Type::kText ? ToJson(cell)
+                      : cell == kNoNumber         ? "null"
+                                                  : cell);
+      separator = ",";
+    } else {
+      text += cell;
+      separator.assign(widths_[i] - CountCharacters(cell) + 2, ' ');
+    }
+  }
+  text += format_ == "jsonl" ? "}\n" : "\n";
 }
 
-std::vector<std::string> PairRow(const Genome& query, const Genome& reference,
-                                 const pairwise_counts& counts, const Estimates& estimates) {
-  return {query.name,
-          reference.name,
-          Decimal(estimates.ani),
-          Decimal(estimates.ani_low),
-          Decimal(estimates.ani_high),
-          Decimal(estimates.wkid),
-          Decimal(estimates.containment),
-          Decimal(estimates.ref_containment),
-          Decimal(estimates.completeness),
-          Decimal(estimates.jaccard),
-          Decimal(estimates.score),
-          Chance(estimates.p_value),
-          Chance(estimates.e_value),
-          FormatSize(query.size),
-          FormatSize(reference.size),
-          absl::StrCat(counts.lower),
-          absl::StrCat(counts.equal),
-          absl::StrCat(counts.higher),
-          absl::StrCat(counts.both_empty)};
+void AddLabelColumns(std::span<const std::string> keys, std::string_view prefix,
+                     std::vector<Column>& columns) {
+  for (const std::string& key : keys) {
+    std::string name = absl::StrCat(prefix, key);
+    while (std::ranges::count(columns, name, &Column::name) > 0) name.insert(0, "label_");
+    columns.push_back({std::move(name)});
+  }
+}
+
+Cells LabelCells(std::span<const std::string> keys, const Labels& labels) {
+  Cells cells(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (const auto label = labels.find(keys[i]); label != labels.end()) cells[i] = label->second;
+  }
+  return cells;
+}
+
+std::string FormatDecimal(std::optional<double> value) {
+  return value.has_value() ? absl::StrFormat("%.6f", *value) : kNoNumber;
 }
 
 std::string FormatSize(double kmers) { return absl::StrFormat("%.0f", kmers); }

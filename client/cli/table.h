@@ -1,57 +1,72 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "demilog/cli/options.h"
 #include "demilog/cli/output.h"
-#include "demilog/core/sketch/estimates.h"
+#include "demilog/core/sketch/labels.h"
 
 namespace demilog::cli {
 
+inline constexpr const char* kNoNumber = "NA";
+
 struct Column {
-  std::string_view name;
-  bool is_main = true;       // Whether a terminal shows it,
-  bool is_optional = false;  // and then perhaps only if the first rows have a value.
+  enum class Type : uint8_t { kText, kNumber, kJson };
+  // On a terminal, unless --columns says otherwise.
+  enum class Shown : uint8_t { kAlways, kIfFilled, kNever };
+
+  std::string name;
+  Type type = Type::kText;
+  Shown shown = Shown::kAlways;
 };
 
-// Results on standard output: TSV with a header or, on a terminal, the main columns aligned.
+inline Column Number(std::string name, Column::Shown shown = Column::Shown::kAlways) {
+  return {std::move(name), Column::Type::kNumber, shown};
+}
+
+using Cells = std::vector<std::string>;
+
+// Results on standard output: TSV, CSV or JSON lines or, by default on a terminal, the main columns
+// aligned.
 class Table {
  public:
   // Prints the rows that `fill` adds. If it fails before the first, prints nothing.
-  static absl::Status Print(std::span<const Column> columns,
+  static absl::Status Print(std::vector<Column> columns, const TableOptions& options,
                             const std::function<absl::Status(Table&)>& fill);
 
   // A cell for each column, in plain text.
-  absl::Status AddRow(std::vector<std::string> cells);
+  absl::Status AddRow(Cells cells);
 
  private:
-  Table(std::span<const Column> columns, Output& output);
+  Table(std::vector<Column> columns, std::string format, Output& output);
 
+  absl::Status Choose(std::span<const std::string> names);
   absl::Status Flush();
-  void AppendAligned(const std::vector<std::string>& cells, std::string& text) const;
+  void FitTo(std::span<const Cells> rows);
+  void AppendLine(const Cells& cells, bool is_header, std::string& text) const;
 
   std::vector<Column> columns_;
+  std::string format_;  // Empty for aligned.
   Output& output_;
-  std::vector<std::vector<std::string>> rows_;
+  std::vector<size_t> chosen_;
   std::vector<size_t> widths_;
+  std::vector<Cells> rows_;
   bool has_rows_ = false;
-  bool has_flushed_ = false;
+  bool has_header_ = false;
 };
 
-// One side of a pair. Its size is in k-mers.
-struct Genome {
-  std::string name;
-  double size = 0;
-};
+// For --show. A column is named after its key, with `prefix` before it, or "label_" if that is
+// taken.
+void AddLabelColumns(std::span<const std::string> keys, std::string_view prefix,
+                     std::vector<Column>& columns);
+Cells LabelCells(std::span<const std::string> keys, const Labels& labels);
 
-// The table that every command which compares prints.
-std::span<const Column> PairColumns();
-std::vector<std::string> PairRow(const Genome& query, const Genome& reference,
-                                 const pairwise_counts& counts, const Estimates& estimates);
-
+std::string FormatDecimal(std::optional<double> value);
 std::string FormatSize(double kmers);
 
 }  // namespace demilog::cli

@@ -30,7 +30,10 @@ absl::StatusOr<Share> Admission::TakeSketchStream() {
 }
 
 absl::StatusOr<Share> Admission::TakeBytes(uint64_t bytes) {
-  return Take(queued_bytes_, bytes, limits_.max_queued_bytes, "--max-queued-bytes");
+  absl::StatusOr<Share> share =
+      Take(queued_bytes_, bytes, limits_.max_queued_bytes, "--max-queued-bytes");
+  if (!share.ok()) was_flooded_ = true;
+  return share;
 }
 
 bool Admission::HasRoomForMore(uint64_t stream_bytes) const {

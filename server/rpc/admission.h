@@ -42,6 +42,9 @@ class Admission {
   absl::StatusOr<Share> TakeSketchStream();
   absl::StatusOr<Share> TakeBytes(uint64_t bytes);
 
+  // Whether TakeBytes has refused anything since this was last asked.
+  bool WasFlooded() { return was_flooded_.exchange(false); }
+
   // Whether a stream whose unanswered requests hold these bytes may be read. Busy streams are held
   // back well before anyone is refused.
   bool HasRoomForMore(uint64_t stream_bytes) const;
@@ -70,6 +73,7 @@ class Admission {
   std::atomic<uint64_t> streams_ = 0;
   std::atomic<uint64_t> sketch_streams_ = 0;
   std::atomic<uint64_t> queued_bytes_ = 0;
+  std::atomic<bool> was_flooded_ = false;
   std::atomic<bool> is_closed_ = false;
 
   std::mutex mutex_;

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "demilog/core/io/decompress.h"
 #include "demilog/core/io/sequence_file.h"
+#include "demilog/core/io/sketch_file.h"
 #include "demilog/proto/convert.h"
 
 namespace demilog::server {
@@ -93,6 +94,10 @@ absl::Status SketchPieces(const NextPiece& next, Backend& backend, const Call& c
   ABSL_ASSIGN_OR_RETURN(InputStream input, Decompress(InputStream(std::make_unique<PieceSource>(
                                                           std::move(*first->mutable_data()), next)),
                                                       kMaxWindowBits));
+  ABSL_ASSIGN_OR_RETURN(const bool is_sketch_file, IsSketchFile(input));
+  if (is_sketch_file)
+    return absl::InvalidArgumentError(
+        "the file starts with #, as a sketch file does; this call takes only FASTA and FASTQ");
   ABSL_ASSIGN_OR_RETURN(const std::string_view start, input.Peek(0));
   uint64_t total = start.size();
   const auto meter = [&](size_t bytes) {

@@ -8,8 +8,10 @@
 #include <optional>
 #include <thread>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "demilog/client/client.h"
 #include "tests/bench/load.h"
 #include "tests/support/oracle.h"
@@ -39,7 +41,7 @@ class RpcBench {
     Load();
     const SearchRun bulk = Search(kBulk);
     Report(absl::StrCat("rpc_", workload_.shape, "_qps"), bulk.queries_per_second);
-    if (workload_.population.is_skewed) return;
+    if (workload_.population.is_skewed) return MeasureCluster();
     Report("rpc_single_qps", Search(kSingles).queries_per_second);
     const SearchRun lone = Search(kLone);
     Report("rpc_p50_ms", 1e3 * Quantile(lone.latencies, 0.5));
@@ -130,6 +132,34 @@ class RpcBench {
       }
       Verify(found == testing::BestHits(std::move(rows), criteria), "a search over gRPC");
     }
+  }
+
+  void MeasureCluster() const {
+    const Stopwatch watch;
+    testing::Process cluster("demilog", {"--server", server_->address(), "cluster", kCollection,
+                                         "--columns", "representative"});
+    double resident = 0;
+    while (cluster.IsRunning()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      resident = std::max(resident, cluster.ResidentBytes());
+    }
+    const double seconds = watch.Seconds();
+    const testing::Finished finished = cluster.Wait();
+    ABSL_QCHECK(finished.exit_code == 0) << finished.err;
+
+    const std::vector<std::string> lines = absl::StrSplit(finished.out, '\n', absl::SkipEmpty());
+    const Parameters parameters = {.buckets = settings_.buckets};
+    for (size_t row = 0; row < workload_.references.size(); row += 97) {
+      const Registers& representative =
+          workload_.references.at(std::stoul(lines.at(row + 1).substr(1)));
+      Verify(
+          Estimator{parameters}(CompareRegisters(workload_.references[row], representative), 1, 1)
+                  .ani >= 0.95,
+          "a cluster");
+    }
+    Report("cluster_s", seconds);
+    Report("cluster_client_mb", resident / 1e6);
+    Report("clusters", absl::flat_hash_set<std::string>(lines.begin() + 1, lines.end()).size());
   }
 
   // Each client takes blocks of 256 queries against the whole collection, until time is up.

@@ -75,16 +75,17 @@ TEST_F(LoadTest, AFloodIsRefusedAtOnceAndLeavesNothingBehind) {
   };
 
   OccupyDevice();
-  std::vector<double> memory;
+  const double resident = server_->ResidentBytes();
   for (int round = 1; round <= 6; ++round) {
     flood();
     EXPECT_TRUE(Eventually([&] { return refused >= round * 10 * kCapacity - kCapacity - 1; }))
         << refused;
     EXPECT_LE(server_->Metric("demilog_queued_bytes"), 16 << 20);
-    memory.push_back(server_->ResidentBytes());
   }
-  // Keeping the last four floods would take 260 MB.
-  if (!kIsSanitized) EXPECT_LT(memory.back() - memory[1], 100e6);
+  // Keeping the floods would take 400 MB.
+  EXPECT_TRUE(kIsSanitized ||
+              Eventually([&] { return server_->ResidentBytes() < resident + 100e6; }))
+      << server_->ResidentBytes() - resident;
   EXPECT_EQ(answered, 0);
   ReleaseDevice();
   ASSERT_TRUE(Eventually([&] { return answered + refused == std::ssize(calls); }));

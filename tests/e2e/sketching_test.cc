@@ -222,6 +222,7 @@ TEST_F(SketchSequencesTest, BadFilesAndTooMuchWorkAreRefused) {
   Restart({"--max-sequence-bytes", "1M"});
   EXPECT_THAT(Send({}, ""), Fails(Code::kInvalidArgument, "empty"));
   EXPECT_THAT(Send({}, ">p\nACGT\nMEEP\n"), Fails(Code::kInvalidArgument, "line 3"));
+  EXPECT_THAT(Send({}, "#k\t25\n"), Fails(Code::kInvalidArgument, "only FASTA and FASTQ"));
   const std::string packed = Zstd(">x\n" + RandomBases(1, 9000));
   EXPECT_THAT(Send({}, packed.substr(0, 900)), Fails(Code::kDataLoss, "truncated"));
   EXPECT_THAT(Send({}, Zstd(">x\n" + std::string(50'000'000, 'A'))),

@@ -77,7 +77,8 @@ bool Process::IsRunning() {
 
 double Process::ResidentBytes() const {
   const std::string status = ReadFile("/proc/" + std::to_string(id_) + "/status");
-  return 1024 * std::stod(status.substr(status.find("VmRSS:") + 6));
+  const size_t at = status.find("VmRSS:");
+  return at == std::string::npos ? 0 : 1024 * std::stod(status.substr(at + 6));
 }
 
 size_t Process::OpenDescriptors() const {

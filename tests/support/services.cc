@@ -14,8 +14,6 @@ namespace {
 
 const char* ServicesFolder() { return secure_getenv("DEMILOG_SERVICES"); }
 
-std::string Service(const std::string& name) { return absl::StrCat(ServicesFolder(), "/", name); }
-
 // PostgreSQL refuses to run as root. As nobody, it must still reach root's folders.
 std::unique_ptr<Process> StartUnprivileged(const std::string& program,
                                            std::vector<std::string> arguments) {
@@ -30,6 +28,8 @@ std::unique_ptr<Process> StartUnprivileged(const std::string& program,
 }  // namespace
 
 bool AreServicesInstalled() { return ServicesFolder() != nullptr; }
+
+std::string Service(const std::string& name) { return absl::StrCat(ServicesFolder(), "/", name); }
 
 Postgres::Postgres() {
   const Finished made =

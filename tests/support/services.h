@@ -12,6 +12,9 @@ namespace demilog::testing {
 // scripts/test sees to it that they are.
 bool AreServicesInstalled();
 
+// The path of one of its programs.
+std::string Service(const std::string& name);
+
 #define DEMILOG_NEED_SERVICES() \
   if (!::demilog::testing::AreServicesInstalled()) GTEST_SKIP() << "DEMILOG_SERVICES is not set"
 

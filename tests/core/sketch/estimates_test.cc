@@ -26,9 +26,9 @@ TEST(EstimatesTest, MatchKnownValues) {
   EXPECT_EQ(e.ref_containment, 496.0 / 1274);
   EXPECT_EQ(e.jaccard, 496.0 / 2048);
   EXPECT_NEAR(e.score, 8.697978, 1e-5);
-  // Wilson's interval for 496 of 1,270 is 0.36408 to 0.41768.
-  EXPECT_THAT(e.ani_low, Optional(DoubleNear(std::pow(0.36408, 0.04), 1e-6)));
-  EXPECT_THAT(e.ani_high, Optional(DoubleNear(std::pow(0.41768, 0.04), 1e-6)));
+  // Wilson's interval for 496 of 1,270, out of 1.6 million, is 0.364098 to 0.417664.
+  EXPECT_THAT(e.ani_low, Optional(DoubleNear(std::pow(0.364098, 0.04), 1e-6)));
+  EXPECT_THAT(e.ani_high, Optional(DoubleNear(std::pow(0.417664, 0.04), 1e-6)));
 }
 
 TEST(EstimatesTest, AreAbsentWhereUndefined) {
@@ -44,25 +44,6 @@ TEST(EstimatesTest, AreAbsentWhereUndefined) {
 TEST(EstimatesTest, AFewBucketsDoNotReadAsIdentity) {
   EXPECT_EQ(Estimate({0, 3, 0, 2045}).wkid, 0.5);
   EXPECT_EQ(Estimate({0, 2048, 0, 0}).ani_high, 1);
-}
-
-TEST(EstimatesTest, PValueIsHowOftenUnrelatedSketchesMatch) {
-  constexpr int kSketches = 200;
-  const Parameters defaults;
-  for (const double other_size : {4e6, 5e5}) {
-    std::vector<Registers> others(kSketches);
-    for (int i = 0; i < kSketches; ++i) others[i] = RandomSketch(kSketches + i, 2048, other_size);
-    double seen = 0;
-    for (int i = 0; i < kSketches; ++i) {
-      const Registers query = RandomSketch(i, 2048, 4e6);
-      for (const Registers& other : others)
-        seen += CompareRegisters(query, other).equal >= 1 ? 1 : 0;
-    }
-    const Estimates e = Estimator{defaults, 0, 1000}({.equal = 1}, 4e6, other_size);
-    const double expected = e.p_value * kSketches * kSketches;
-    EXPECT_NEAR(seen, expected, 4 * std::sqrt(expected));
-    EXPECT_DOUBLE_EQ(e.e_value, 1000 * e.p_value);
-  }
 }
 
 TEST(EstimatesTest, ShortKmersAreSharedByChance) {

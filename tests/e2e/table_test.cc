@@ -1,0 +1,107 @@
+// Tables in and out: --labels, --show, --columns and --format.
+#include "nlohmann/json.hpp"
+#include "tests/e2e/cli_fixture.h"
+
+namespace demilog::testing {
+namespace {
+
+class TableTest : public CliTest {
+ protected:
+  Arguments AddWith(const std::string& table) const {
+    return {"add", "c", a_, b_, "--replace", "--labels", folder_.Write("labels", table)};
+  }
+
+  const std::string a_ = Genome("a.fa", 1);
+  const std::string b_ = Genome("b.fna.gz", 2);
+};
+
+std::string ToUtf16(std::u16string_view text) {
+  return {reinterpret_cast<const char*>(text.data()), 2 * text.size()};
+}
+
+TEST_F(TableTest, LabelsAreReadAsSpreadsheetsSaveThem) {
+  for (const std::string& table : std::initializer_list<std::string>{
+           "name\thost\tnote\na\tApis, \u00e9\tsaid \"hi\"\nb\t\ttwo lines\n",
+           "\xef\xbb\xbf"
+           "Name,host,note,,\r\na,\"Apis, \u00e9\",\"said "
+           "\"\"hi\"\"\",,\r\n,,,,\r\nb,,\"two\r\nlines\",,",
+           "sep=;\rhost;name;note\rApis, \u00e9; a ;\"said \"\"hi\"\"\"\r;b;two lines\r",
+           ",host,note\ngenomes/a.fa,\"Apis, \u00e9\",\"said \"\"hi\"\"\"\nb.fna.gz,,two lines\n",
+           ToUtf16(u"\ufeffaccession\thost\tnote\r\na\tApis, \u00e9\t\"said "
+                   u"\"\"hi\"\"\"\r\nb\t\ttwo lines\r\n")}) {
+    EXPECT_EQ(Try(AddWith(table)).err, "Stored 2 sketches in collection \"c\"\n") << table;
+    EXPECT_EQ(Run({"list", "c", "--show", "host", "--show", "note", "--columns", "name,host,note"}),
+              "name\thost\tnote\na\tApis, \u00e9\tsaid \"hi\"\nb\t\ttwo lines\n");
+    Run({"drop", "c"});
+  }
+}
+
+TEST_F(TableTest, ADoubtfulTableIsRefusedOrRemarkedOn) {
+  ExpectOneLineError(AddWith("name,host\na,Apis, mellifera\n"),
+                     "line 2: \"mellifera\" is in a column with no heading");
+  ExpectOneLineError(AddWith("name,host\na,x\na,y\n"), "line 3: \"a\" is on line 2 too");
+  ExpectOneLineError(AddWith("name,host\na,\"x\nb,y\n"), "line 2: a quote is never closed");
+  ExpectOneLineError(AddWith("name,host\na,caf\xe9\n"), "save the table as CSV UTF-8");
+  ExpectOneLineError(AddWith("My samples\nname,host\na,x\n"),
+                     "line 1: the first row must hold the headings");
+  ExpectOneLineError(AddWith("name,x,x\na,1,2\n"), "repeats");
+  EXPECT_THAT(Column(Run({"list"}), "name"), IsEmpty());
+  EXPECT_THAT(Try(AddWith("name,host\na,x\nbee,y\n")).err,
+              ::testing::AllOf(HasSubstr("no row for 1 sketch"),
+                               HasSubstr("1 row names no input, such as \"bee\" on line 3")));
+}
+
+TEST_F(TableTest, NoNameOrLabelBecomesAFormulaOrBreaksOut) {
+  Run({"add", "c", a_, "--name", "=1+1", "--label", "@key= -2,\"x\";=3", "--label", "ani=\\"});
+  const Arguments search = {"search",  "c",         a_,
+                            "--show",  "@key",      "--show",
+                            "ani",     "--columns", "reference,@key,label_ani,ani,depth",
+                            "--format"};
+  const auto in = [&](const char* format) {
+    Arguments arguments = search;
+    arguments.emplace_back(format);
+    return Run(arguments);
+  };
+  EXPECT_EQ(in("csv"),
+            "reference,'@key,label_ani,ani,depth\n'=1+1,\" '-2,\"\"x\"\";'=3\",\\,1.000000,NA\n");
+  EXPECT_EQ(nlohmann::json::parse(in("jsonl")), (nlohmann::json{{"reference", "=1+1"},
+                                                                {"@key", " -2,\"x\";=3"},
+                                                                {"label_ani", "\\"},
+                                                                {"ani", 1.0},
+                                                                {"depth", nullptr}}));
+  EXPECT_THAT(Column(in("tsv"), "reference"), ElementsAre("=1+1"));
+  EXPECT_EQ(nlohmann::json::parse(Run({"list", "c", "--format", "jsonl"}))["labels"]["ani"], "\\");
+  ExpectOneLineError({"list", "c", "--columns", "name,ani"}, "there are name,ordinal,size,labels");
+}
+
+TEST_F(TableTest, PairsShowTheLabelsOfBothSides) {
+  Run({"add", "c", Virus("dwv"), Virus("vdv1")});
+  const Arguments columns = {"--show", "bases", "--columns", "query_bases,ref_bases"};
+  for (Arguments command : {Arguments{"pairs", "c"}, {"dist", Virus("dwv"), Virus("vdv1")}}) {
+    command.insert(command.end(), columns.begin(), columns.end());
+    EXPECT_EQ(Run(command), "query_bases\tref_bases\n10140\t10112\n");
+  }
+}
+
+TEST_F(TableTest, AClosedPipeEndsItQuietly) {
+  std::string records;
+  for (int i = 0; i < 300; ++i) records += absl::StrCat(">r", i, "\n", RandomBases(i, 200), "\n");
+  Run({"add", "c", folder_.Write("many.fa", records), "--per-record"});
+  const Finished finished =
+      Process("/bin/sh", {"-c", R"("$0" --server "$1" pairs c --min-matches 0 | head -n 1)",
+                          ProgramFolder() / "demilog", server_.address()})
+          .Wait();
+  EXPECT_THAT(finished.out, ::testing::StartsWith("query\t"));
+  EXPECT_EQ(finished.err, "");
+}
+
+TEST_F(TableTest, EveryCommandsHelpHasAnExample) {
+  for (const char* command : {"sketch", "dist", "add", "search", "compare", "pairs", "cluster",
+                              "list", "export", "label", "merge", "remove", "drop", "status"}) {
+    EXPECT_THAT(Run({command, "--help"}),
+                ::testing::ContainsRegex(absl::StrCat("Example:\n *demilog ", command)));
+  }
+}
+
+}  // namespace
+}  // namespace demilog::testing
