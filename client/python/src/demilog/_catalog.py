@@ -1,0 +1,46 @@
+"""Reads what the server holds."""
+
+from collections.abc import Iterator
+
+from demilog import _checks, _wire
+from demilog._connection import Connection
+from demilog._results import CollectionInfo
+from demilog.v1 import service_pb2
+
+_PAGE_SIZE = 10_000
+
+
+def describe(
+    connection: Connection, name: str, revision: int | None = None, *, with_blacklist: bool = False
+) -> CollectionInfo:
+    """With no revision, the answer follows every write that any replica has acknowledged."""
+    request = service_pb2.DescribeCollectionRequest(
+        collection=_checks.text("collection", name),
+        read_at=_wire.exactly(revision),
+        omit_blacklist=not with_blacklist,
+    )
+    reply = connection.call("DescribeCollection", request, service_pb2.DescribeCollectionResponse)
+    return _wire.decode_collection(reply.collection, reply.revision, with_blacklist=with_blacklist)
+
+
+def collections(connection: Connection) -> Iterator[CollectionInfo]:
+    request = service_pb2.ListCollectionsRequest()
+    while True:
+        page = connection.call("ListCollections", request, service_pb2.ListCollectionsResponse)
+        for collection in page.collections:
+            yield _wire.decode_collection(collection, page.revision)
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
+def sketches(
+    connection: Connection, request: service_pb2.ListSketchesRequest
+) -> Iterator[service_pb2.StoredSketch]:
+    request.page_size = _PAGE_SIZE
+    while True:
+        page = connection.call("ListSketches", request, service_pb2.ListSketchesResponse)
+        yield from page.sketches
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token

@@ -1,0 +1,350 @@
+"""The public calls."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demilog import _catalog, _checks, _inputs, _matrix, _pairs, _search, _sketching, _wire, _writes
+from demilog._connection import Connection
+from demilog._credentials import FilePath, Tls, Token, setting
+from demilog._inputs import Input, Inputs, Resolver
+from demilog._results import CollectionInfo, CountMatrix, SketchInfo, Status, WriteResult
+from demilog._table import Table
+from demilog._values import Dna, Parameters, Sketch
+from demilog._wire import Where
+from demilog.v1 import service_pb2
+
+
+class Client:
+    """A connection to a demilogd. Threads may share one; a forked process must make its own.
+
+    A genome is a `pathlib.Path` to FASTA or FASTQ, a `Dna`, a `Stored` name, a `Sketch`, or a
+    uint16 array of registers with the collection's parameters. Where a call takes several, pass
+    one, an iterable, a two-dimensional array, or a dict that names them.
+
+    A read sees every write that was acknowledged before it, or exactly `revision` if that is given.
+    `where` keeps the sketches that have one of the given values for each label, and `where_not`
+    drops those that have any of them.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        tls: bool | None = None,
+        tls_ca: FilePath | None = None,
+        tls_cert: FilePath | None = None,
+        tls_key: FilePath | None = None,
+        tls_server_name: str | None = None,
+        retry_seconds: float | None = None,
+    ) -> None:
+        """Arguments that are left out come from DEMILOG_SERVER, DEMILOG_TOKEN and so on.
+
+        Any tls_ argument turns TLS on. `retry_seconds` is how long a call keeps trying without
+        progress. By default that is 30, once the server has answered: a wrong address fails fast.
+        """
+        self._connection = Connection(
+            setting(server, "DEMILOG_SERVER") or "127.0.0.1:50051",
+            Tls.choose(tls, tls_ca, tls_cert, tls_key, tls_server_name),
+            Token.choose(token, token_file),
+            retry_seconds,
+        )
+
+    def __repr__(self) -> str:
+        return f"demilog.Client({self._connection.server!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Ends the connection, and any calls on it."""
+        self._connection.close()
+
+    def status(self) -> Status:
+        """Describes the server, even while it is still loading."""
+        request = service_pb2.GetStatusRequest()
+        reply = self._connection.call("GetStatus", request, service_pb2.GetStatusResponse)
+        return Status(**{f.name: getattr(reply, f.name) for f in dataclasses.fields(Status)})
+
+    def create_collection(
+        self,
+        collection: str,
+        parameters: Parameters | None = None,
+        *,
+        blacklist: NDArray[np.uint64] | None = None,
+    ) -> bool:
+        """Makes a collection. Returns False if it was there already, with these parameters.
+
+        `blacklist` holds packed canonical k-mers to leave out of sketches.
+        """
+        request = service_pb2.CreateCollectionRequest(
+            collection=_checks.text("collection", collection),
+            parameters=None if parameters is None else _wire.encode_parameters(parameters),
+        )
+        if blacklist is not None:
+            kmers = _checks.vector("blacklist", blacklist, np.uint64)
+            request.blacklist = kmers.astype("<u8").tobytes()
+        return self._connection.call(
+            "CreateCollection", request, service_pb2.CreateCollectionResponse
+        ).created
+
+    def describe_collection(
+        self, collection: str, *, include_blacklist: bool = False, revision: int | None = None
+    ) -> CollectionInfo:
+        """Gives a collection's parameters and size, and the revision that was read."""
+        return _catalog.describe(
+            self._connection, collection, revision, with_blacklist=include_blacklist
+        )
+
+    def list_collections(self) -> list[CollectionInfo]:
+        """Lists the collections by name."""
+        return list(_catalog.collections(self._connection))
+
+    def drop_collection(self, collection: str) -> bool:
+        """Deletes a collection and its sketches. Returns False if there was none."""
+        request = service_pb2.DropCollectionRequest(
+            collection=_checks.text("collection", collection)
+        )
+        return self._connection.call(
+            "DropCollection", request, service_pb2.DropCollectionResponse
+        ).dropped
+
+    def sketch(
+        self,
+        genome: os.PathLike[str] | Dna,
+        *,
+        collection: str | None = None,
+        parameters: Parameters | None = None,
+        min_count: int | Literal["auto"] | None = None,
+        ambiguous: Literal["skip", "bbtools"] = "skip",
+    ) -> Sketch:
+        """Has the server sketch a sequence, or a FASTA or FASTQ file. Nothing is stored.
+
+        It uses the parameters and blacklist of `collection`, or `parameters`, or the defaults.
+        `min_count` leaves out the k-mers that are seen less often, such as errors in reads.
+        """
+        options = _sketching.sketching_options(collection, parameters, min_count, ambiguous)
+        if isinstance(genome, Dna):
+            return _sketching.sketch_dna(
+                self._connection, genome, options, repr(genome.name) if genome.name else "the Dna"
+            )
+        if isinstance(genome, os.PathLike):
+            return _sketching.sketch_file(self._connection, genome, options)
+        raise TypeError(
+            f"sketch takes a pathlib.Path or a demilog.Dna, not {type(genome).__name__}"
+        )
+
+    def add(
+        self,
+        collection: str,
+        genomes: Inputs,
+        *,
+        labels: Mapping[str, str] | None = None,
+        replace: bool = False,
+        expected_ordinals: Mapping[str, int] | None = None,
+        validate_only: bool = False,
+    ) -> list[WriteResult]:
+        """Stores genomes in order, each with `labels` as well as its own. Doing it again is safe.
+
+        A name that has other registers is refused, unless `replace` is set. `expected_ordinals`
+        gives the ordinal that each name must have, with 0 for absent. `validate_only` raises what
+        the write would, and stores nothing.
+        """
+        resolver = Resolver(self._connection, self.describe_collection(collection))
+        common = service_pb2.PutSketchesRequest(
+            collection=collection, replace=replace, validate_only=validate_only
+        )
+        sketches = _writes.new_sketches(resolver.named(genomes), _checks.labels(labels))
+        return _writes.write(self._connection, common, sketches, expected_ordinals)
+
+    def merge(
+        self, collection: str, name: str, genomes: Inputs, *, expected_ordinal: int | None = None
+    ) -> WriteResult:
+        """Makes `name` the sketch of its own input, if it exists, and of `genomes` together."""
+        resolver = Resolver(self._connection, self.describe_collection(collection))
+        request = service_pb2.MergeSketchesRequest(
+            collection=collection, name=_checks.text("name", name)
+        )
+        if expected_ordinal is not None:
+            request.expected_ordinal = _writes.encode_ordinal(expected_ordinal)
+        return _writes.merge(self._connection, request, list(resolver.operands(genomes)))
+
+    def label(
+        self,
+        collection: str,
+        labels: Mapping[str, Mapping[str, str | None]],
+        *,
+        expected_ordinals: Mapping[str, int] | None = None,
+    ) -> list[WriteResult]:
+        """Changes labels, given as {name: {key: value}}. A value of None removes the label."""
+        common = service_pb2.UpdateLabelsRequest(collection=_checks.text("collection", collection))
+        updates = [_writes.label_update(name, changes) for name, changes in labels.items()]
+        return _writes.write(self._connection, common, updates, expected_ordinals)
+
+    def remove(
+        self,
+        collection: str,
+        names: str | Iterable[str],
+        *,
+        expected_ordinals: Mapping[str, int] | None = None,
+    ) -> list[WriteResult]:
+        """Deletes sketches. A name that is absent is no error."""
+        common = service_pb2.DeleteSketchesRequest(
+            collection=_checks.text("collection", collection)
+        )
+        deletions = [service_pb2.Deletion(name=name) for name in _checks.texts("a name", names)]
+        return _writes.write(self._connection, common, deletions, expected_ordinals)
+
+    def get(self, collection: str, name: str, *, revision: int | None = None) -> Sketch:
+        """Fetches a stored sketch."""
+        request = service_pb2.GetSketchRequest(
+            collection=collection,
+            name=_checks.text("name", name),
+            read_at=_wire.read_at(self._describe(collection, revision), revision),
+        )
+        reply = self._connection.call("GetSketch", request, service_pb2.GetSketchResponse)
+        return _wire.decode_stored_sketch(reply.sketch)
+
+    def list_sketches(
+        self,
+        collection: str,
+        *,
+        where: Where | None = None,
+        where_not: Where | None = None,
+        revision: int | None = None,
+    ) -> list[SketchInfo]:
+        """Lists stored sketches by ordinal, without their registers."""
+        request = self._listing(collection, where, where_not, revision)
+        infos = (sketch.info for sketch in _catalog.sketches(self._connection, request))
+        return [
+            SketchInfo(name=i.name, ordinal=i.ordinal, size=i.size, labels=dict(i.labels))
+            for i in infos
+        ]
+
+    def export(
+        self,
+        collection: str,
+        *,
+        where: Where | None = None,
+        where_not: Where | None = None,
+        revision: int | None = None,
+    ) -> Iterator[Sketch]:
+        """Yields stored sketches by ordinal, all of one revision, fetching a page at a time."""
+        request = self._listing(collection, where, where_not, revision)
+        request.include_registers = True
+        return map(_wire.decode_stored_sketch, _catalog.sketches(self._connection, request))
+
+    def search(
+        self,
+        collection: str,
+        queries: Inputs,
+        *,
+        top: int = 10,
+        rank: Literal[
+            "score", "ani", "equal", "jaccard", "containment", "ref_containment"
+        ] = "score",
+        min_ani: float = 0.0,
+        min_matches: int | None = None,
+        where: Where | None = None,
+        where_not: Where | None = None,
+        exclude_self: bool = False,
+        include_labels: bool = False,
+        revision: int | None = None,
+    ) -> Table:
+        """Gives a row for each hit, by query and then best first. NaN marks what is undefined.
+
+        `exclude_self` keeps a `Stored` query out of its own hits. `include_labels` adds the column
+        `labels`, with a dict for each reference.
+        """
+        description = self._describe(collection, revision)
+        common = service_pb2.SearchRequest(
+            collection=collection,
+            read_at=_wire.read_at(description, revision),
+            top_k=_checks.whole_number("top", top, 1, 10_000),
+            ranking=_checks.choice("rank", rank, _search.RANKINGS),
+            min_ani=min_ani,
+            min_matches=_wire.encode_min_matches(min_matches),
+            filter=_wire.encode_filter(where, where_not),
+            exclude_self=exclude_self,
+            include_labels=include_labels,
+        )
+        operands = Resolver(self._connection, description).operands(queries, with_observations=True)
+        is_single = _inputs.is_single(queries)
+        return _search.search(self._connection, common, operands, is_single=is_single)
+
+    def compare(
+        self,
+        collection: str,
+        queries: Inputs,
+        references: Inputs | None = None,
+        *,
+        revision: int | None = None,
+    ) -> CountMatrix:
+        """Counts every query against every reference or, by default, every stored sketch."""
+        resolver = Resolver(self._connection, self._describe(collection, revision))
+        rows = list(resolver.operands(queries))
+        columns = None if references is None else list(resolver.operands(references))
+        # Sketching may have outlasted the first description's revision.
+        description = self._describe(collection, revision)
+        return _matrix.count_matrix(self._connection, description, rows, columns)
+
+    def compare_pairs(
+        self,
+        collection: str,
+        pairs: Iterable[tuple[Input, Input]],
+        *,
+        min_matches: int | None = None,
+        revision: int | None = None,
+    ) -> Table:
+        """Gives a row for each (query, reference), related or not."""
+        description = self._describe(collection, revision)
+        common = service_pb2.CompareRequest(
+            collection=collection,
+            read_at=_wire.read_at(description, revision),
+            min_matches=_wire.encode_min_matches(min_matches),
+        )
+        listed = _pairs.resolve_pairs(Resolver(self._connection, description), pairs)
+        return _pairs.compare_listed(self._connection, common, listed)
+
+    def pairs(
+        self,
+        collection: str,
+        *,
+        min_ani: float = 0.0,
+        min_matches: int | None = None,
+        where: Where | None = None,
+        where_not: Where | None = None,
+        revision: int | None = None,
+    ) -> Table:
+        """Gives a row for each related pair of stored sketches, once."""
+        description = self._describe(collection, revision)
+        request = service_pb2.AllPairsRequest(
+            collection=collection,
+            read_at=_wire.exactly(description.revision),
+            min_ani=min_ani,
+            min_matches=_wire.encode_min_matches(min_matches),
+            filter=_wire.encode_filter(where, where_not),
+        )
+        return _pairs.all_pairs(self._connection, description, request)
+
+    def _describe(self, collection: str, revision: int | None) -> CollectionInfo:
+        return _catalog.describe(self._connection, collection, revision)
+
+    def _listing(
+        self, collection: str, where: Where | None, where_not: Where | None, revision: int | None
+    ) -> service_pb2.ListSketchesRequest:
+        return service_pb2.ListSketchesRequest(
+            read_at=_wire.read_at(self._describe(collection, revision), revision),
+            collection=collection,
+            filter=_wire.encode_filter(where, where_not),
+            include_labels=True,
+        )
