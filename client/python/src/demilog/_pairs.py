@@ -5,6 +5,7 @@ import functools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import TypeAlias
 
 import grpc
@@ -31,12 +32,12 @@ def resolve_pairs(
 ) -> Iterator[NamedPair]:
     # A genome is often in many pairs, and should be uploaded once.
     @functools.lru_cache(_REMEMBERED_SKETCHES)
-    def sketch_once(value: os.PathLike[str] | Dna) -> Sketch | Stored:
+    def sketch_once(value: Path | Dna) -> Sketch | Stored:
         return resolver.resolve(value, "a sequence")
 
     def resolve(value: object, position: int) -> tuple[str, types_pb2.Operand]:
         if isinstance(value, os.PathLike | Dna):
-            resolved = sketch_once(value)
+            resolved = sketch_once(value if isinstance(value, Dna) else Path(value))
         else:
             resolved = resolver.resolve(value, f"a side of pair {position}")
         name = str(position) if resolved.name is None else resolved.name
