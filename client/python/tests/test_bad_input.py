@@ -4,9 +4,11 @@ import dataclasses
 import gzip
 from pathlib import Path
 
+import grpc
 import numpy as np
 import pytest
 from genomes import VIRUSES, named, random_registers
+from programs import Server
 
 import demilog
 from demilog import Dna, Parameters, Sketch, Stored
@@ -104,6 +106,16 @@ def test_a_bad_file_is_named(server, client, tmp_path):
         (tmp_path / name).write_bytes(content)
         with pytest.raises(demilog.DemilogError, match=name):
             client.sketch(tmp_path / name)
+
+
+def test_a_limit_of_the_server_is_named(tmp_path):
+    with (
+        Server(tmp_path, "--max-sequence-bytes", "1000") as server,
+        demilog.Client(server.address) as client,
+        pytest.raises(demilog.DemilogError, match="--max-sequence-bytes") as caught,
+    ):
+        client.sketch(VIRUSES[0])
+    assert caught.value.code == grpc.StatusCode.RESOURCE_EXHAUSTED
 
 
 def test_a_failed_read_is_not_taken_for_the_end_of_the_file(client, monkeypatch):
