@@ -3,6 +3,7 @@
 from typing import Any
 
 import yaml
+
 from processes import ROOT, run
 
 type Manifest = dict[str, Any]

@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+
 from certificates import Authority
 from chart import SERVER_NAME
 from client import READ_ONLY_TOKEN, READ_WRITE_TOKEN

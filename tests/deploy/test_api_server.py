@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from api_server import start_api_server
 from chart import CHART, MODES, NAMESPACE, render
 from processes import CommandError, run

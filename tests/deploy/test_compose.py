@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from client import Client
 from postgres import PASSWORD
 from processes import ROOT, CommandError, Daemon, free_port, http_get, run, succeeds
@@ -63,12 +64,12 @@ def start_replica(name, service, network, folder):
 
 def start_haproxy(service, network, folder):
     def server(match):
-        name, host, port, check_port = match.groups()
+        name, host, port, options, check_port = match.groups()
         address = network.resolve(f"{host}:{port}")
-        return f"  server {name} {address} port {network.ports[host, int(check_port)]}"
+        return f"  server {name} {address} {options} {network.ports[host, int(check_port)]}"
 
     text = network.listen("haproxy", mounted_files(service)["haproxy.cfg"].read_text())
-    text, count = re.subn(r"  server (\S+) (\S+):(\d+) port (\d+)", server, text)
+    text, count = re.subn(r"  server (\S+) (\S+):(\d+) (.* port) (\d+)", server, text)
     assert count == len(REPLICAS)
     folder.mkdir()
     # With the addresses given outright, the resolver is not asked.
@@ -136,6 +137,7 @@ def test_the_fleet_balances_is_scraped_and_outlives_a_replica(tmp_path, cleanup,
     cleanup.enter_context(prometheus).wait_for_targets(len(REPLICAS))
     assert prometheus.get("rules")["groups"]
 
+    assert "is DOWN" not in proxy.log()
     assert replicas[0].terminate() == 0
     proxy.wait_until(lambda: "replica-1 is DOWN" in proxy.log(), "the health check")
     assert client.finds_every_genome()

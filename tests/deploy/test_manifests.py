@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+
 from chart import CHART, MODES, of_kind, render, selected_workloads, workloads
 from processes import CommandError, run
 

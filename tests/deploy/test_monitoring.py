@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from chart import MODES, NAMESPACE, of_kind, render, selects
 from client import READ_WRITE_TOKEN, Client
 from pods import Release

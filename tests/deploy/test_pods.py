@@ -1,6 +1,7 @@
 """The chart's arguments, Secrets, probes and Services, with real servers behind them."""
 
 import pytest
+
 from certificates import Authority
 from chart import MODES, render
 from client import READ_ONLY_TOKEN, READ_WRITE_TOKEN, Client
