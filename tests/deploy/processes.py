@@ -2,10 +2,12 @@
 
 import http.client
 import os
+import random
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -16,14 +18,14 @@ _given_ports: set[int] = set()
 
 
 def free_port() -> int:
-    """Never the same one twice, since a port may be bound long after it is chosen."""
+    """It may be bound much later, so it is never given twice, nor one that Linux hands out."""
     while True:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        if port not in _given_ports:
-            _given_ports.add(port)
-            return port
+        port = random.randrange(20000, 32768)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            if port not in _given_ports:
+                _given_ports.add(port)
+                return port
 
 
 def _environment(variables: Mapping[str, str] | None) -> dict[str, str]:
