@@ -1,4 +1,4 @@
-# Linters and stock clients, kept apart so that users who only build do not download them.
+# The linters, and the compiler for sanitizers and fuzzers, kept apart so that users who only build do not download them.
 name: demilog-lint
 channels:
   - conda-forge

@@ -94,6 +94,7 @@ target_link_libraries(request-fuzzer PRIVATE demilog_server)
 
 add_test(NAME Scripts.FetchMicromamba COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/fetch_test" $<TARGET_FILE:serve-file>)
 add_test(NAME Scripts.Install COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/install_test" "${PROJECT_BINARY_DIR}")
+add_test(NAME Scripts.Manual COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/scripts/manual_test" "${PROJECT_BINARY_DIR}/bin")
 add_test(NAME Scripts.Demo COMMAND "${PROJECT_SOURCE_DIR}/scripts/demo")
 set_tests_properties(Scripts.Demo PROPERTIES RUN_SERIAL ON
                      PASS_REGULAR_EXPRESSION "\nvirus_vdv1dwv9\tvirus_vdv1dwv5\t0.978351")

@@ -6,6 +6,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace demilog {
@@ -26,7 +27,8 @@ int Advance(Stream& stream, std::string_view& input, std::span<char>& output, au
   stream.next_out = reinterpret_cast<decltype(stream.next_out)>(output.data());
   stream.avail_out = output.size();
   const int result = step(&stream);
-  input.remove_prefix(input.size() - stream.avail_in);
+  // After an error, ISA-L may hand back more than it was given.
+  input.remove_prefix(input.size() - std::min<size_t>(stream.avail_in, input.size()));
   output = output.last(stream.avail_out);
   return result;
 }

@@ -13,3 +13,4 @@ dependencies:
   - pytest=9.1.1
   - python=3.13
   - pyyaml=6.0.3
+  - ruff=0.16.9
