@@ -3,7 +3,8 @@ add_library(demilog_proto STATIC channel.cc convert.cc demilog/v1/service.proto 
 add_library(demilog::proto ALIAS demilog_proto)
 set_target_properties(demilog_proto PROPERTIES EXPORT_NAME proto)
 demilog_expose_headers(demilog_proto proto)
-target_link_libraries(demilog_proto PUBLIC demilog::core gRPC::grpc++ protobuf::libprotobuf)
+target_link_libraries(demilog_proto PUBLIC demilog::core gRPC::grpc++ protobuf::libprotobuf
+                      PRIVATE OpenSSL::Crypto)
 
 set(DEMILOG_GENERATED_DIR "${PROJECT_BINARY_DIR}/generated" CACHE INTERNAL "")
 file(MAKE_DIRECTORY "${DEMILOG_GENERATED_DIR}")

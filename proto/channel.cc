@@ -1,6 +1,9 @@
 #include "demilog/proto/channel.h"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
+#include <array>
 
 #include "absl/status/status_macros.h"
 #include "absl/strings/ascii.h"
@@ -43,6 +46,8 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
 }
 
 }  // namespace
+
+void KeepTlsUntilExit() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& target,
                                                            const Credentials& credentials) {

@@ -17,6 +17,9 @@ namespace demilog {
 // How often a channel that has calls checks that its peer is still there. Servers allow it.
 inline constexpr std::chrono::milliseconds kKeepaliveInterval = std::chrono::seconds(30);
 
+// Call it first in main. gRPC's threads may still be using OpenSSL when the process exits.
+void KeepTlsUntilExit();
+
 // Takes turns among all the addresses that `target` resolves to.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& target,
                                                            const Credentials& credentials);

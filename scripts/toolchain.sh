@@ -103,6 +103,7 @@ use_checking_environment() {
   ensure_environment lint "$root/.ci/environment.yml"
   export PATH=$toolchain/lint/bin:$PATH
   export DEMILOG_CLANG=$toolchain/lint/bin/clang
-  # The prebuilt Protobuf does not mark the bounds of its containers.
-  export ASAN_OPTIONS=detect_container_overflow=0 UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+  # Abseil's and Protobuf's headers mark memory as unusable, and their prebuilt code never unmarks it.
+  export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0
+  export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
 }

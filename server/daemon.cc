@@ -209,6 +209,7 @@ absl::Status Serve(const DaemonOptions& options, const WrapEngine& wrap_engine) 
 }  // namespace
 
 int RunDaemon(int argc, char** argv, const WrapEngine& wrap_engine) try {
+  KeepTlsUntilExit();
   DaemonOptions options;
   if (const std::optional<int> exit_status = ParseFlags(argc, argv, options)) return *exit_status;
   CaptureLibraryLogs();

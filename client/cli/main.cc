@@ -13,6 +13,7 @@
 #include "demilog/core/sketch/labels.h"
 #include "demilog/core/sketch/tally.h"
 #include "demilog/core/util/text.h"
+#include "demilog/proto/channel.h"
 
 namespace demilog::cli {
 namespace {
@@ -290,6 +291,7 @@ Runners AddCommands(CLI::App& app, Options& options) {
 }
 
 int Main(int argc, char** argv) {
+  KeepTlsUntilExit();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);  // gRPC's errors come as statuses.
 

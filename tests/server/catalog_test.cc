@@ -350,11 +350,13 @@ TEST_P(SqliteTest, FilesThatAreNotOursToUseAreRefusedUntouched) {
               Fails(Code::kDataLoss, "not a database"));
 }
 
-// tests/data/README.md says how the file was made.
-TEST_P(SqliteTest, AVersion1StoreOpensWhole) {
+// tests/data/README.md says how the files were made.
+TEST_P(CatalogTest, AVersion1StoreOpensWhole) {
   Close();
-  InputStream packed = Must(OpenInput(DataFile("store-v1.db.xz")));
-  folder_.Write("store.db", Must(packed.Peek(4 << 20)));
+  InputStream packed =
+      Must(OpenInput(DataFile(postgres_ != nullptr ? "store-v1.sql.xz" : "store-v1.db.xz")));
+  const std::string file = folder_.Write("store.db", Must(packed.Peek(4 << 20)));
+  if (postgres_ != nullptr) postgres_->Run("psql", {"-X", "--set=ON_ERROR_STOP=1", "--file", file});
   Open();
   EXPECT_THAT(Contents({}, "bees"), ElementsAre(::testing::StartsWith("virus_vdv1@2="),
                                                 ::testing::StartsWith("virus_dwv@4=")));

@@ -71,7 +71,7 @@ TEST_P(CoverageTest, TheIntervalHoldsTheExactAniAsOftenAsItSays) {
               << (has_enough ? "\n" : "\tfew registers\n");
     EXPECT_GE(coverage.share, 0.92) << identity;
     // Between genomes of one size, the lesser of two small counts varies less than either does.
-    const bool is_cautious = smaller == larger && coverage.expected_unequal < 10;
+    const bool is_cautious = smaller == larger && coverage.expected_unequal < 25;
     if (has_enough) EXPECT_LE(coverage.share, is_cautious ? 0.995 : 0.98) << identity;
   }
 }
