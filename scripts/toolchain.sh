@@ -105,5 +105,6 @@ use_checking_environment() {
   export DEMILOG_CLANG=$toolchain/lint/bin/clang
   # Abseil's and Protobuf's headers mark memory as unusable, and their prebuilt code never unmarks it.
   export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0
-  export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
+  export UBSAN_OPTIONS=print_stacktrace=1
+  export TSAN_OPTIONS="halt_on_error=1:suppressions='$root/.ci/tsan-suppressions.txt'"
 }

@@ -18,7 +18,8 @@ absl::Status Refuse(const SpreadsheetRow& row, const auto&... text) {
   return absl::InvalidArgumentError(absl::StrCat("line ", row.line, ": ", text...));
 }
 
-absl::StatusOr<size_t> FindNameColumn(const SpreadsheetRow& header) {
+absl::StatusOr<size_t> FindNameColumn(const SpreadsheetRow& header,
+                                      const SpreadsheetRow& first_row) {
   std::set<std::string_view> keys;
   for (const std::string& key : header.cells) {
     if (!key.empty() && !keys.insert(key).second)
@@ -28,7 +29,9 @@ absl::StatusOr<size_t> FindNameColumn(const SpreadsheetRow& header) {
       header.cells, [](const std::string& key) { return absl::EqualsIgnoreCase(key, "name"); });
   const auto first = std::ranges::find_if_not(header.cells, &std::string::empty);
   // pandas and R leave the heading of the rows' names empty.
-  if (name == header.cells.end() && header.cells.front().empty()) return 0;
+  if (name == header.cells.end() && header.cells.front().empty() &&
+      !first_row.cells.front().empty())
+    return 0;
   if (keys.size() < 2)
     return Refuse(header,
                   "the first row must hold the headings: name, and then a key for each label");
@@ -49,7 +52,7 @@ absl::Status LabelTable::Parse() {
   if (sheet.size() < 2)
     return absl::InvalidArgumentError("it needs a row of headings, and a row for each sketch");
   const std::vector<std::string>& keys = sheet.front().cells;
-  ABSL_ASSIGN_OR_RETURN(const size_t name_column, FindNameColumn(sheet.front()));
+  ABSL_ASSIGN_OR_RETURN(const size_t name_column, FindNameColumn(sheet[0], sheet[1]));
   for (const SpreadsheetRow& source : std::span(sheet).subspan(1)) {
     if (name_column >= source.cells.size() || source.cells[name_column].empty())
       return Refuse(source, "the row has no name");

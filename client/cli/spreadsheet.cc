@@ -113,7 +113,8 @@ class CellReader {
     line_ += std::ranges::count(cell, '\n');
     cell = absl::StrReplaceAll(cell.append(bare), {{"\n", " "}, {"\t", " "}, {"\xc2\xa0", " "}});
     if (!IsPlainText(cell))
-      return Error(absl::StrCat(Quote(cell), " is not UTF-8 text; save the table as CSV UTF-8"));
+      return Error(
+          absl::StrCat(Quote(cell), " is not printable UTF-8; save the table as CSV UTF-8"));
     return std::string(absl::StripAsciiWhitespace(cell));
   }
 

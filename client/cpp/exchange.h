@@ -96,6 +96,11 @@ class Exchange {
       if (!outcome.stop_reason.ok()) context.TryCancel();
     }
     outcome.status = stream.Finish();
+    // To a server, a request that it cannot parse looks like the end of the requests.
+    if (const std::lock_guard lock(mutex_); outcome.status.ok() && !unanswered_.empty()) {
+      outcome.stop_reason.Update(absl::InvalidArgumentError(
+          "the server could not read a request; is all its text UTF-8?"));
+    }
     return outcome;
   }
 
@@ -104,7 +109,8 @@ class Exchange {
     size_t bytes = 0;  // Of the present answer.
     while (stream.Read(held.emplace_back().response)) {
       const bool is_last = held.back().response->last();
-      if (!is_last && (bytes += held.back().response->ByteSizeLong()) < kMaxHeldBytes) continue;
+      if (!is_last) bytes += held.back().response->ByteSizeLong();
+      if (!is_last && bytes < kMaxHeldBytes) continue;
       for (const Held& part : std::exchange(held, {})) {
         if (!resumption_.Admit(*part.response)) continue;
         made_progress = true;

@@ -22,9 +22,8 @@ absl::StatusOr<std::unique_ptr<Engine>> CreateCudaEngine(const CudaOptions& /*op
 #endif
 
 absl::Status EngineUsage::Take(size_t bytes) {
-  if (std::cmp_less_equal(memory_bytes += static_cast<int64_t>(bytes), memory_limit)) {
-    return absl::OkStatus();
-  }
+  const int64_t taken = memory_bytes += static_cast<int64_t>(bytes);
+  if (std::cmp_less_equal(taken, memory_limit)) return absl::OkStatus();
   GiveBack(bytes);
   return absl::ResourceExhaustedError(absl::StrCat(FormatBytes(bytes),
                                                    " more would pass the device memory limit of ",

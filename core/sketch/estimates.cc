@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
@@ -76,14 +77,12 @@ std::optional<double> Ratio(uint32_t numerator, uint32_t denominator) {
   return static_cast<double>(numerator) / denominator;
 }
 
-// The lower end of a 95% interval for a proportion, from `successes` in `draws` out of
-// `population`.
-double LowerBound(uint32_t successes, uint32_t draws, double population) {
+// The proportion `z` standard deviations below `successes` in `draws` out of `population`.
+double LowerBound(uint32_t successes, uint32_t draws, double population, double z) {
   if (successes == 0) return 0;
   // Wilson's, with the variance of drawing without replacement. The population is only an estimate,
   // so a little of it is always taken to be unseen.
-  constexpr double kZ = 1.959963984540054;
-  const double weight = kZ * kZ / draws * std::max(0.05, 1 - draws / std::max(population, 1.0));
+  const double weight = z * z / draws * std::max(0.05, 1 - draws / std::max(population, 1.0));
   const double proportion = static_cast<double>(successes) / draws;
   const double radius = std::sqrt(weight * proportion * (1 - proportion) + weight * weight / 4);
   const double wilson = (proportion + weight / 2 - radius) / (1 + weight);
@@ -92,6 +91,24 @@ double LowerBound(uint32_t successes, uint32_t draws, double population) {
   constexpr std::array kLeastMeans = {0.0513, 0.3554, 0.8177};
   return successes <= kLeastMeans.size() ? std::min(wilson, kLeastMeans[successes - 1] / draws)
                                          : wilson;
+}
+
+// A 95% interval for the share of the smaller genome's k-mers that the other has.
+std::pair<double, double> SharedInterval(const pairwise_counts& counts, double smaller_size) {
+  // The buckets that the smaller genome wins or ties are a random sample of its k-mers.
+  const auto [unequal, other_unequal] = std::minmax(counts.lower, counts.higher);
+  const uint32_t draws = counts.equal + unequal;
+  // Between genomes of one size, `unequal` is the lesser of two like counts. When they are small,
+  // Wilson's interval is too wide, so each end narrows as they near each other. The constants are
+  // fitted to simulated counts.
+  const double gap = (other_unequal - unequal) / std::sqrt(std::max(unequal + other_unequal, 1U));
+  const double smallness = std::max(0.0, 1 - unequal / 50.0) * counts.equal / std::max(draws, 1U) *
+                           std::max(0.0, 1 - draws / std::max(smaller_size, 1.0));
+  const auto z = [&](double narrowing, double reach) {
+    return 1.959963984540054 - narrowing * smallness * std::max(0.0, 1 - gap / reach);
+  };
+  return {LowerBound(counts.equal, draws, smaller_size, z(0.3, 3)),
+          1 - LowerBound(unequal, draws, smaller_size, z(0.8, 0.5))};
 }
 
 }  // namespace
@@ -138,13 +155,9 @@ Estimates Estimator::operator()(const pairwise_counts& counts, double query_size
   estimates.score = estimates.wkid * std::sqrt(equal);
   estimates.e_value = estimates.p_value * static_cast<double>(references);
   if (equal >= min_matches) {
-    // The buckets that the smaller genome wins or ties are a random sample of its k-mers.
-    const uint32_t unequal = std::min(lower, higher);
-    const double population = std::min(query_size, reference_size);
-    const double low = std::min(estimates.wkid, LowerBound(equal, equal + unequal, population));
-    const double high = 1 - LowerBound(unequal, equal + unequal, population);
+    const auto [low, high] = SharedInterval(counts, std::min(query_size, reference_size));
     estimates.ani = std::pow(estimates.wkid, 1.0 / parameters.k);
-    estimates.ani_low = std::pow(low, 1.0 / parameters.k);
+    estimates.ani_low = std::pow(std::min(low, estimates.wkid), 1.0 / parameters.k);
     estimates.ani_high = std::pow(high, 1.0 / parameters.k);
   }
   return estimates;

@@ -102,7 +102,8 @@ absl::Status SketchPieces(const NextPiece& next, Backend& backend, const Call& c
   uint64_t total = start.size();
   const auto meter = [&](size_t bytes) {
     if (*call.cancelled) return absl::CancelledError("the call was cancelled");
-    if ((total += bytes) <= limits.max_sequence_bytes) return absl::OkStatus();
+    total += bytes;
+    if (total <= limits.max_sequence_bytes) return absl::OkStatus();
     return absl::ResourceExhaustedError(absl::StrCat(
         "the file, once decompressed, is longer than the server's --max-sequence-bytes of ",
         limits.max_sequence_bytes));

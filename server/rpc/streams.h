@@ -47,7 +47,7 @@ class ReplyStream : public Reactor,
   void Open() {
     self_ = this->shared_from_this();
     absl::StatusOr<Share> share = frontend_.admission.TakeStream();
-    if (share.ok()) share_ = *std::move(share);
+    if (share.ok()) share_ = std::move(*share);
     if (kAnswersManyRequests) frontend_.admission.Watch(self_);
     Change([&] { draining_.Update(frontend_.is_ready() ? share.status() : NotReady()); });
   }
@@ -58,7 +58,7 @@ class ReplyStream : public Reactor,
         frontend_.is_ready() ? frontend_.gatekeeper.CheckReader(token_) : NotReady();
     const auto slot = std::make_shared<Slot>(request_id, CostOf(request));
     absl::StatusOr<Share> share = frontend_.admission.TakeBytes(slot->bytes);
-    if (share.ok()) slot->share = *std::move(share);
+    if (share.ok()) slot->share = std::move(*share);
     bool is_accepted = false;
     Change([&] {
       draining_.Update(standing);

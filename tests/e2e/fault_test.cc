@@ -192,7 +192,7 @@ TEST_F(FaultTest, SigtermFinishesAcceptedWorkAndThenEndsStreams) {
   OccupyDevice();
   const auto stub = NewStub();
   std::array<grpc::ClientContext, 2> contexts;
-  const auto idle = stub->Search(&contexts[0]);
+  const auto idle = stub->Search(contexts.data());
   const auto busy = stub->Search(&contexts[1]);
   const double occupied = server_->Metric("demilog_queued_bytes");
   busy->Write(SearchFor(3));

@@ -112,6 +112,16 @@ TEST_F(QueryTest, BadRequestsAndQueriesFailAloneAndAnswersKeepTheirOrder) {
   EXPECT_EQ(results[4].hits(0).counts().equal(), 256);
 }
 
+TEST_F(QueryTest, ARequestThatTheServerCannotParseIsAnError) {
+  Create(256);
+  auto request = Request<v1::SearchRequest>();
+  request.add_queries()->set_name("\xff");
+  auto once = [&, is_sent = false]() mutable {
+    return std::exchange(is_sent, true) ? std::nullopt : std::optional(request);
+  };
+  EXPECT_FALSE(client_.Search(once, {}).ok());
+}
+
 TEST_F(QueryTest, HitsPastFourMebibytesComeInSeveralResponses) {
   Create(256);
   for (int i = 0; i < 3; ++i) Put(700, std::string(4000, 'n'));

@@ -27,8 +27,8 @@ TEST_F(TableTest, LabelsAreReadAsSpreadsheetsSaveThem) {
            "\"\"hi\"\"\",,\r\n,,,,\r\nb,,\"two\r\nlines\",,",
            "sep=;\rhost;name;note\rApis, \u00e9; a ;\"said \"\"hi\"\"\"\r;b;two lines\r",
            ",host,note\ngenomes/a.fa,\"Apis, \u00e9\",\"said \"\"hi\"\"\"\nb.fna.gz,,two lines\n",
-           ToUtf16(u"\ufeffaccession\thost\tnote\r\na\tApis, \u00e9\t\"said "
-                   u"\"\"hi\"\"\"\r\nb\t\ttwo lines\r\n")}) {
+           ToUtf16(u"\ufeff\taccession\thost\tnote\r\n\ta\tApis, \u00e9\t\"said "
+                   u"\"\"hi\"\"\"\r\n\tb\t\ttwo lines\r\n")}) {
     EXPECT_EQ(Try(AddWith(table)).err, "Stored 2 sketches in collection \"c\"\n") << table;
     EXPECT_EQ(Run({"list", "c", "--show", "host", "--show", "note", "--columns", "name,host,note"}),
               "name\thost\tnote\na\tApis, \u00e9\tsaid \"hi\"\nb\t\ttwo lines\n");

@@ -64,15 +64,14 @@ INSTANTIATE_TEST_SUITE_P(Sizes, CoverageTest,
 TEST_P(CoverageTest, TheIntervalHoldsTheExactAniAsOftenAsItSays) {
   const auto [smaller, larger] = GetParam();
   std::mt19937_64 random(static_cast<uint64_t>(smaller + larger));
-  for (const double identity : {0.8, 0.83, 0.9, 0.95, 0.99, 0.999, 0.9998, 0.99999}) {
+  for (const double identity :
+       {0.8, 0.83, 0.9, 0.95, 0.99, 0.999, 0.9995, 0.9998, 0.9999, 0.99999}) {
     const Coverage coverage = Simulate(smaller, larger, identity, random);
     const bool has_enough = std::min(coverage.expected_equal, coverage.expected_unequal) >= 5;
     std::cout << smaller << "\t" << larger << "\t" << identity << "\t" << coverage.share
               << (has_enough ? "\n" : "\tfew registers\n");
     EXPECT_GE(coverage.share, 0.92) << identity;
-    // Between genomes of one size, the lesser of two small counts varies less than either does.
-    const bool is_cautious = smaller == larger && coverage.expected_unequal < 25;
-    if (has_enough) EXPECT_LE(coverage.share, is_cautious ? 0.995 : 0.98) << identity;
+    if (has_enough) EXPECT_LE(coverage.share, 0.98) << identity;
   }
 }
 
