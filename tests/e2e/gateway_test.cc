@@ -21,7 +21,9 @@ class GatewayTest : public FleetTest {
     Put(count / 2, "twin");
     Must(TryDelete(3, 6));
     single_ = ClientOf(0);
-    Must(single_.DescribeCollection(Request<v1::DescribeCollectionRequest>()));  // It catches up.
+    // Describing a collection makes every server catch up.
+    Must(single_.DescribeCollection(Request<v1::DescribeCollectionRequest>()));
+    Must(client_.DescribeCollection(Request<v1::DescribeCollectionRequest>()));
   }
 
   // Stored, absent, deleted, inline, folded, malformed and empty.

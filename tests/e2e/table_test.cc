@@ -22,9 +22,8 @@ std::string ToUtf16(std::u16string_view text) {
 TEST_F(TableTest, LabelsAreReadAsSpreadsheetsSaveThem) {
   for (const std::string& table : std::initializer_list<std::string>{
            "name\thost\tnote\na\tApis, \u00e9\tsaid \"hi\"\nb\t\ttwo lines\n",
-           "\xef\xbb\xbf"
-           "Name,host,note,,\r\na,\"Apis, \u00e9\",\"said "
-           "\"\"hi\"\"\",,\r\n,,,,\r\nb,,\"two\r\nlines\",,",
+           ("\ufeffName,host,note,,\r\na,\"Apis, \u00e9\",\"said "
+            "\"\"hi\"\"\",,\r\n,,,,\r\nb,,\"two\r\nlines\",,"),
            "sep=;\rhost;name;note\rApis, \u00e9; a ;\"said \"\"hi\"\"\"\r;b;two lines\r",
            ",host,note\ngenomes/a.fa,\"Apis, \u00e9\",\"said \"\"hi\"\"\"\nb.fna.gz,,two lines\n",
            ToUtf16(u"\ufeff\taccession\thost\tnote\r\n\ta\tApis, \u00e9\t\"said "
