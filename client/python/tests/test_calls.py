@@ -197,3 +197,22 @@ def test_a_closed_client_says_so(client):
     client.close()
     with pytest.raises(ValueError, match="closed"):
         client.status()
+
+
+def test_pairs_with_queries_gives_every_hit_of_a_search(client, bees):
+    sketch = client.get(bees, NAMES[2])
+    queries = [VIRUSES[0], Stored(NAMES[1]), *[sketch.registers] * 300]  # Several requests.
+    order = ["query", "reference"]
+    found = pd.DataFrame(client.pairs(bees, queries, min_ani=0.97))
+    expected = pd.DataFrame(client.search(bees, queries, min_ani=0.97))[found.columns]
+    assert len(queries) < len(found) < len(queries) * len(NAMES)
+    pd.testing.assert_frame_equal(
+        found.sort_values(order, ignore_index=True), expected.sort_values(order, ignore_index=True)
+    )
+    assert pd.DataFrame(client.pairs(bees, [])).empty
+
+
+def test_the_smallest_size_is_given_when_asked_for(client, bees):
+    assert client.describe_collection(bees).smallest_size is None
+    smallest = client.describe_collection(bees, include_smallest_size=True).smallest_size
+    assert smallest == min(info.size for info in client.list_sketches(bees))

@@ -11,13 +11,19 @@ _PAGE_SIZE = 10_000
 
 
 def describe(
-    connection: Connection, name: str, revision: int | None = None, *, with_blacklist: bool = False
+    connection: Connection,
+    name: str,
+    revision: int | None = None,
+    *,
+    with_blacklist: bool = False,
+    with_smallest_size: bool = False,
 ) -> CollectionInfo:
     """With no revision, the answer follows every write that any replica has acknowledged."""
     request = service_pb2.DescribeCollectionRequest(
         collection=_checks.text("collection", name),
         read_at=_wire.exactly(revision),
         omit_blacklist=not with_blacklist,
+        include_smallest_size=with_smallest_size,
     )
     reply = connection.call("DescribeCollection", request, service_pb2.DescribeCollectionResponse)
     return _wire.decode_collection(reply.collection, reply.revision, with_blacklist=with_blacklist)

@@ -98,11 +98,20 @@ class Client:
         ).created
 
     def describe_collection(
-        self, collection: str, *, include_blacklist: bool = False, revision: int | None = None
+        self,
+        collection: str,
+        *,
+        include_blacklist: bool = False,
+        include_smallest_size: bool = False,
+        revision: int | None = None,
     ) -> CollectionInfo:
         """Gives a collection's parameters and size, and the revision that was read."""
         return _catalog.describe(
-            self._connection, collection, revision, with_blacklist=include_blacklist
+            self._connection,
+            collection,
+            revision,
+            with_blacklist=include_blacklist,
+            with_smallest_size=include_smallest_size,
         )
 
     def list_collections(self) -> list[CollectionInfo]:
@@ -318,6 +327,7 @@ class Client:
     def pairs(
         self,
         collection: str,
+        queries: Inputs | None = None,
         *,
         min_ani: float = 0.0,
         min_matches: int | None = None,
@@ -325,7 +335,14 @@ class Client:
         where_not: Where | None = None,
         revision: int | None = None,
     ) -> Table:
-        """Gives a row for each related pair of stored sketches, once."""
+        """Gives a row for each related pair of stored sketches, once.
+
+        With `queries`, it pairs each of those with every related stored sketch, however many.
+        """
+        given = None
+        if queries is not None:
+            resolver = Resolver(self._connection, self._describe(collection, revision))
+            given = list(resolver.operands(queries))
         description = self._describe(collection, revision)
         request = service_pb2.AllPairsRequest(
             collection=collection,
@@ -334,7 +351,7 @@ class Client:
             min_matches=_wire.encode_min_matches(min_matches),
             filter=_wire.encode_filter(where, where_not),
         )
-        return _pairs.all_pairs(self._connection, description, request)
+        return _pairs.all_pairs(self._connection, description, request, given)
 
     def _describe(self, collection: str, revision: int | None) -> CollectionInfo:
         return _catalog.describe(self._connection, collection, revision)

@@ -24,6 +24,7 @@ from demilog.v1 import service_pb2, types_pb2
 NamedPair: TypeAlias = tuple[tuple[str, str], service_pb2.Pair]
 
 _PAIRS_PER_REQUEST = 4096
+_QUERIES_PER_REQUEST = 256
 _REMEMBERED_SKETCHES = 16_384
 
 
@@ -68,21 +69,30 @@ def compare_listed(
 
 
 def all_pairs(
-    connection: Connection, collection: CollectionInfo, request: service_pb2.AllPairsRequest
+    connection: Connection,
+    collection: CollectionInfo,
+    request: service_pb2.AllPairsRequest,
+    given: list[tuple[str, types_pb2.Operand]] | None,
 ) -> _table.Table:
     """AllPairs gives no estimates. Compare supplies them, so the formulas have one home."""
     listing = service_pb2.ListSketchesRequest(
         collection=request.collection, read_at=request.read_at, filter=request.filter
     )
     names = {s.info.ordinal: s.info.name for s in _catalog.sketches(connection, listing)}
-    found = list(_ordinal_pairs(connection, request))
+    requests = [request] if given is None else _with_queries(connection, request, given)
+    found = [part for each in requests for part in _ordinal_pairs(connection, each)]
 
     def pairs() -> Iterator[NamedPair]:
         for queries, references in found:
             for query, reference in zip(queries.tolist(), references.tolist(), strict=True):
                 pair = service_pb2.Pair()
-                pair.query.name, pair.reference.name = both = names[query], names[reference]
-                yield both, pair
+                pair.reference.name = names[reference]
+                if given is None:
+                    pair.query.name = name = names[query]
+                else:
+                    name, operand = given[query - 1]
+                    pair.query.CopyFrom(operand)
+                yield (name, names[reference]), pair
 
     common = service_pb2.CompareRequest(
         collection=request.collection,
@@ -92,6 +102,31 @@ def all_pairs(
     table = compare_listed(connection, common, pairs())
     table["e_value"] = table["p_value"] * collection.sketch_count  # These pairs were searched for.
     return table
+
+
+def _with_queries(
+    connection: Connection,
+    common: service_pb2.AllPairsRequest,
+    queries: list[tuple[str, types_pb2.Operand]],
+) -> Iterator[service_pb2.AllPairsRequest]:
+    """Numbers the queries from 1. AllPairs takes no names, so stored ones are fetched."""
+
+    def numbered() -> Iterator[tuple[str, service_pb2.NumberedSketch]]:
+        for ordinal, (name, operand) in enumerate(queries, 1):
+            sketch = operand.sketch
+            if not operand.HasField("sketch"):
+                get = service_pb2.GetSketchRequest(
+                    collection=common.collection, name=operand.name, read_at=common.read_at
+                )
+                reply = connection.call("GetSketch", get, service_pb2.GetSketchResponse)
+                sketch = reply.sketch.sketch
+            yield name, service_pb2.NumberedSketch(ordinal=ordinal, sketch=sketch)
+
+    common.include_earlier = True
+    for _, batch in batches(numbered(), room_in(common), _QUERIES_PER_REQUEST):
+        request = copy.deepcopy(common)
+        request.queries.extend(batch)
+        yield request
 
 
 def _ordinal_pairs(

@@ -25,7 +25,7 @@ class Status:
 
 @dataclass(frozen=True, kw_only=True)
 class CollectionInfo:
-    """A collection at `revision`. `blacklist` holds packed k-mers, if they were asked for."""
+    """A collection at `revision`. `blacklist` (packed k-mers) and `smallest_size` are asked for."""
 
     name: str
     id: int
@@ -33,6 +33,7 @@ class CollectionInfo:
     sketch_count: int
     default_min_matches: int
     revision: int
+    smallest_size: float | None
     blacklist: NDArray[np.uint64] | None = field(repr=False, compare=False)
 
 

@@ -78,6 +78,7 @@ def decode_collection(
         sketch_count=message.sketch_count,
         default_min_matches=message.default_min_matches,
         revision=revision,
+        smallest_size=message.smallest_size if message.HasField("smallest_size") else None,
         blacklist=np.frombuffer(message.blacklist, "<u8").copy() if with_blacklist else None,
     )
 
