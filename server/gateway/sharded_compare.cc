@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "demilog/core/util/text.h"
 #include "demilog/server/gateway/jobs.h"
+#include "demilog/server/rpc/block_cursor.h"
 #include "demilog/server/rpc/page_token.h"
 
 namespace demilog::server {
@@ -85,7 +87,7 @@ class ShardedMatrix final : public CompareJob {
   const v1::Matrix& matrix() const { return request().matrix(); }
 
   absl::Status Step(Reply<v1::CompareResponse>& reply) override {
-    if (top_ == 0 && left_ == 0) {
+    if (corner_.top() == 0 && corner_.left() == 0) {
       ABSL_RETURN_IF_ERROR(CheckAll("query", matrix().queries()));
       ABSL_RETURN_IF_ERROR(CheckAll("reference", matrix().references()));
     }
@@ -95,21 +97,14 @@ class ShardedMatrix final : public CompareJob {
     reply.is_last = matrix().queries().empty() || columns == 0;
     if (reply.is_last) return absl::OkStatus();
 
-    if (left_ == 0) ABSL_RETURN_IF_ERROR(StartStripe());
+    if (corner_.left() == 0) ABSL_RETURN_IF_ERROR(StartStripe());
     const size_t height = stripe_.matrix().queries_size();
     const size_t length =
-        std::min(MaxBlockColumns(height, view().parameters().buckets), columns - left_);
+        std::min(MaxBlockColumns(height, view().parameters().buckets), columns - corner_.left());
     ABSL_ASSIGN_OR_RETURN(const std::vector<v1::Operand> references, NextReferences(length));
     ABSL_ASSIGN_OR_RETURN(PackedCounts counts, CompareBlock(references));
-    v1::CountBlock& block = *reply.message->mutable_block();
-    block.set_first_row(top_);
-    block.set_row_count(height);
-    block.set_first_column(left_);
-    block.set_column_count(length);
-    ToProto(std::move(counts), block.mutable_counts());
-    left_ = (left_ + length) % columns;
-    if (left_ == 0) top_ += static_cast<int>(height);
-    reply.is_last = top_ == matrix().queries_size();
+    corner_.Emit(height, length, columns, std::move(counts), *reply.message->mutable_block());
+    reply.is_last = std::cmp_equal(corner_.top(), matrix().queries_size());
     return absl::OkStatus();
   }
 
@@ -134,9 +129,9 @@ class ShardedMatrix final : public CompareJob {
   absl::Status StartStripe() {
     stripe_.Clear();
     view().Pin(stripe_);
-    const int end = std::min<int>(matrix().queries_size(), top_ + kMaxBlockRows);
+    const int end = std::min<int>(matrix().queries_size(), corner_.top() + kMaxBlockRows);
     size_t bytes = 0;
-    for (int i = top_; i < end && bytes < kFullRequestBytes / 2; ++i) {
+    for (int i = static_cast<int>(corner_.top()); i < end && bytes < kFullRequestBytes / 2; ++i) {
       ABSL_ASSIGN_OR_RETURN(*stripe_.mutable_matrix()->add_queries(),
                             view().Inline(matrix().queries(i)));
       bytes += view().InlineBytes(matrix().queries(i));
@@ -147,7 +142,7 @@ class ShardedMatrix final : public CompareJob {
 
   absl::StatusOr<std::vector<v1::Operand>> NextReferences(size_t count) {
     if (!matrix().all_references()) {
-      const auto first = matrix().references().begin() + static_cast<int>(left_);
+      const auto first = matrix().references().begin() + static_cast<int>(corner_.left());
       return std::vector(first, first + static_cast<int>(count));
     }
     std::vector<v1::Operand> references;
@@ -209,10 +204,9 @@ class ShardedMatrix final : public CompareJob {
     return absl::OkStatus();
   }
 
-  int top_ = 0;  // The corner of the next block.
-  size_t left_ = 0;
-  v1::CompareRequest stripe_;  // With the queries from top_ on, and no references.
-  std::string page_token_;     // At the reference of column left_.
+  BlockCursor corner_;
+  v1::CompareRequest stripe_;  // With the queries from the corner's row on, and no references.
+  std::string page_token_;     // At the reference of the corner's column.
   bool folded_ = false;
 };
 

@@ -7,6 +7,7 @@
 #include "demilog/proto/convert.h"
 #include "demilog/server/node/fields.h"
 #include "demilog/server/node/jobs.h"
+#include "demilog/server/rpc/block_cursor.h"
 
 namespace demilog::server {
 namespace {
@@ -112,13 +113,13 @@ class MatrixJob final : public CompareJob {
 
   void Next(Deliver deliver) override {
     if (queries_.empty() || columns_ == 0) return deliver(NewReply(/*is_last=*/true));
-    const size_t height = std::min(kMaxBlockRows, queries_.size() - top_);
+    const size_t height = std::min(kMaxBlockRows, queries_.size() - corner_.top());
     const size_t length =
-        std::min(MaxBlockColumns(height, view().parameters().buckets), columns_ - left_);
+        std::min(MaxBlockColumns(height, view().parameters().buckets), columns_ - corner_.left());
     const auto render = [this, height, length](PackedCounts counts) {
       return Render(height, length, std::move(counts));
     };
-    const auto rows = std::span(queries_).subspan(top_, height);
+    const auto rows = std::span(queries_).subspan(corner_.top(), height);
     Submit(MatrixTask{view().snapshot,
                       {rows.begin(), rows.end()},
                       NextReferences(length),
@@ -140,25 +141,19 @@ class MatrixJob final : public CompareJob {
 
   std::vector<Operand> NextReferences(size_t count) {
     if (!request().matrix().all_references()) {
-      const auto listed = std::span(references_).subspan(left_, count);
+      const auto listed = std::span(references_).subspan(corner_.left(), count);
       return {listed.begin(), listed.end()};
     }
-    if (left_ == 0) cursor_ = 0;
+    if (corner_.left() == 0) cursor_ = 0;
     const std::vector<Position> stored =
         view().snapshot->NextVisible(cursor_, count, view().revision);
     return {stored.begin(), stored.end()};
   }
 
   Reply<v1::CompareResponse> Render(size_t height, size_t length, PackedCounts counts) {
-    Reply reply = NewReply(top_ + height == queries_.size() && left_ + length == columns_);
-    v1::CountBlock& block = *reply.message->mutable_block();
-    block.set_first_row(top_);
-    block.set_row_count(height);
-    block.set_first_column(left_);
-    block.set_column_count(length);
-    ToProto(std::move(counts), block.mutable_counts());
-    left_ = (left_ + length) % columns_;
-    if (left_ == 0) top_ += height;
+    Reply reply =
+        NewReply(corner_.top() + height == queries_.size() && corner_.left() + length == columns_);
+    corner_.Emit(height, length, columns_, std::move(counts), *reply.message->mutable_block());
     return reply;
   }
 
@@ -166,8 +161,7 @@ class MatrixJob final : public CompareJob {
   std::vector<Operand> references_;
   std::vector<std::shared_ptr<const Registers>> folded_registers_;
   size_t columns_ = 0;
-  size_t top_ = 0;  // The corner of the next block.
-  size_t left_ = 0;
+  BlockCursor corner_;
   Position cursor_ = 0;
 };
 
