@@ -77,12 +77,13 @@ std::optional<double> Ratio(uint32_t numerator, uint32_t denominator) {
   return static_cast<double>(numerator) / denominator;
 }
 
-// The proportion `z` standard deviations below `successes` in `draws` out of `population`.
-double LowerBound(uint32_t successes, uint32_t draws, double population, double z) {
+// The proportion `z` standard deviations below `successes` in `draws`, which leave the share
+// `unseen` of their population.
+double LowerBound(uint32_t successes, uint32_t draws, double unseen, double z) {
   if (successes == 0) return 0;
   // Wilson's, with the variance of drawing without replacement. The population is only an estimate,
   // so a little of it is always taken to be unseen.
-  const double weight = z * z / draws * std::max(0.05, 1 - draws / std::max(population, 1.0));
+  const double weight = z * z / draws * std::max(0.05, unseen);
   const double proportion = static_cast<double>(successes) / draws;
   const double radius = std::sqrt(weight * proportion * (1 - proportion) + weight * weight / 4);
   const double wilson = (proportion + weight / 2 - radius) / (1 + weight);
@@ -98,17 +99,18 @@ std::pair<double, double> SharedInterval(const pairwise_counts& counts, double s
   // The buckets that the smaller genome wins or ties are a random sample of its k-mers.
   const auto [unequal, other_unequal] = std::minmax(counts.lower, counts.higher);
   const uint32_t draws = counts.equal + unequal;
+  const double unseen = 1 - draws / std::max(smaller_size, 1.0);
   // Between genomes of one size, `unequal` is the lesser of two like counts. When they are small,
   // Wilson's interval is too wide, so each end narrows as they near each other. The constants are
   // fitted to simulated counts.
   const double gap = (other_unequal - unequal) / std::sqrt(std::max(unequal + other_unequal, 1U));
   const double smallness = std::max(0.0, 1 - unequal / 50.0) * counts.equal / std::max(draws, 1U) *
-                           std::max(0.0, 1 - draws / std::max(smaller_size, 1.0));
+                           std::max(0.0, unseen);
   const auto z = [&](double narrowing, double reach) {
     return 1.959963984540054 - narrowing * smallness * std::max(0.0, 1 - gap / reach);
   };
-  return {LowerBound(counts.equal, draws, smaller_size, z(0.3, 3)),
-          1 - LowerBound(unequal, draws, smaller_size, z(0.8, 0.5))};
+  return {LowerBound(counts.equal, draws, unseen, z(0.3, 3)),
+          1 - LowerBound(unequal, draws, unseen, z(0.8, 0.5))};
 }
 
 }  // namespace
