@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from demilog import _checks, _wire
 from demilog._connection import Connection
 from demilog._results import CollectionInfo
-from demilog.v1 import service_pb2
+from demilog.v1 import service_pb2, types_pb2
 
 _PAGE_SIZE = 10_000
 
@@ -27,6 +27,13 @@ def describe(
     )
     reply = connection.call("DescribeCollection", request, service_pb2.DescribeCollectionResponse)
     return _wire.decode_collection(reply.collection, reply.revision, with_blacklist=with_blacklist)
+
+
+def get(
+    connection: Connection, collection: str, name: str, read_at: types_pb2.ReadAt | None
+) -> service_pb2.StoredSketch:
+    request = service_pb2.GetSketchRequest(collection=collection, name=name, read_at=read_at)
+    return connection.call("GetSketch", request, service_pb2.GetSketchResponse).sketch
 
 
 def collections(connection: Connection) -> Iterator[CollectionInfo]:

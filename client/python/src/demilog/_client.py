@@ -215,13 +215,9 @@ class Client:
 
     def get(self, collection: str, name: str, *, revision: int | None = None) -> Sketch:
         """Fetches a stored sketch."""
-        request = service_pb2.GetSketchRequest(
-            collection=collection,
-            name=_checks.text("name", name),
-            read_at=_wire.read_at(self._describe(collection, revision), revision),
-        )
-        reply = self._connection.call("GetSketch", request, service_pb2.GetSketchResponse)
-        return _wire.decode_stored_sketch(reply.sketch)
+        name = _checks.text("name", name)
+        read_at = _wire.read_at(self._describe(collection, revision), revision)
+        return _wire.decode_stored_sketch(_catalog.get(self._connection, collection, name, read_at))
 
     def list_sketches(
         self,

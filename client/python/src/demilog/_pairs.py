@@ -115,11 +115,8 @@ def _with_queries(
         for ordinal, (name, operand) in enumerate(queries, 1):
             sketch = operand.sketch
             if not operand.HasField("sketch"):
-                get = service_pb2.GetSketchRequest(
-                    collection=common.collection, name=operand.name, read_at=common.read_at
-                )
-                reply = connection.call("GetSketch", get, service_pb2.GetSketchResponse)
-                sketch = reply.sketch.sketch
+                stored = _catalog.get(connection, common.collection, operand.name, common.read_at)
+                sketch = stored.sketch
             yield name, service_pb2.NumberedSketch(ordinal=ordinal, sketch=sketch)
 
     common.include_earlier = True
