@@ -83,8 +83,11 @@ foreach(name request sequence sketch_file)
     add_executable(${name}-fuzzer fuzz/${name}_fuzzer.cc)
     target_link_options(${name}-fuzzer PRIVATE -fsanitize=fuzzer)
     add_dependencies(tests ${name}-fuzzer)
-    add_test(NAME Fuzz.${name} COMMAND "${PROJECT_SOURCE_DIR}/scripts/fuzz" ${name} -runs=3000 -seed=1)
-    set_tests_properties(Fuzz.${name} PROPERTIES ENVIRONMENT DEMILOG_FUZZER_IS_BUILT=1)
+    # From the seeds alone, so that what earlier fuzzing learned cannot change the outcome.
+    file(GLOB seeds CONFIGURE_DEPENDS fuzz/${name}/*)
+    list(JOIN seeds "," seeds)
+    add_test(NAME Fuzz.${name} COMMAND ${name}-fuzzer "-seed_inputs=${seeds}" -runs=3000 -seed=1
+             -timeout=60 -verbosity=0 -print_funcs=0)
   else()
     add_library(${name}-fuzzer OBJECT EXCLUDE_FROM_ALL fuzz/${name}_fuzzer.cc)
   endif()

@@ -4,8 +4,10 @@
 #include <thread>
 
 #include "absl/log/absl_check.h"
+#include "absl/log/globals.h"
 #include "demilog/core/engine/cpu/cpu_engine.h"
 #include "demilog/core/util/text.h"
+#include "demilog/proto/channel.h"
 #include "demilog/server/node/node.h"
 #include "demilog/server/rpc/costs.h"
 #include "demilog/server/rpc/sketch_sequences.h"
@@ -165,6 +167,14 @@ class Harness {
 };
 
 }  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  // The harness's threads end after OpenSSL's exit handler, and would leak their OpenSSL state.
+  KeepTlsUntilExit();
+  // Protobuf logs every string that is not UTF-8, which would bury a finding.
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+  return 0;
+}
 
 // The first byte chooses the call.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
