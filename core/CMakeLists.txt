@@ -14,6 +14,7 @@ add_library(demilog_core STATIC
   io/codecs.cc
   io/decompress.cc
   io/input_stream.cc
+  io/read_ahead.cc
   io/sequence_file.cc
   io/sequence_parser.cc
   io/sketch_file.cc

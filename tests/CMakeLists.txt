@@ -33,6 +33,7 @@ demilog_test_program(demilog-core-tests OPTIMISATION -O1 SOURCES
   core/engine/engine_fixture.cc
   core/engine/search_test.cc
   core/engine/sketch_table_test.cc
+  core/io/read_ahead_test.cc
   core/io/sequence_file_test.cc
   core/io/sketch_file_test.cc
   core/numeric/host_test.cc

@@ -72,6 +72,11 @@ absl::Status AddList(const std::string& list, std::vector<InputFile>& files) {
 
 }  // namespace
 
+bool InputFile::IsRegular() const {
+  std::error_code ignored;
+  return path != "-" && fs::is_regular_file(path, ignored);
+}
+
 absl::StatusOr<InputStream> InputFile::Take(Progress* progress) {
   const auto meter = [progress](size_t bytes) {
     if (progress != nullptr) progress->Add(bytes);
@@ -83,7 +88,7 @@ absl::StatusOr<InputStream> InputFile::Take(Progress* progress) {
   }
   ABSL_ASSIGN_OR_RETURN(InputStream file, InputStream::FromFile(path));
   file.Meter(meter);
-  return Decompress(std::move(file));
+  return Decompress(std::move(file), {.reads_ahead = has_spare_core && IsRegular()});
 }
 
 uint64_t TotalBytes(const std::vector<InputFile>& files) {

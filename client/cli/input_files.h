@@ -14,8 +14,12 @@ namespace demilog::cli {
 struct InputFile {
   std::string path;
   std::optional<InputStream> stream;  // Kept from a first look, since a pipe opens only once.
+  bool has_spare_core = false;        // To decompress it while it is parsed.
 
   std::string Title() const { return path == "-" ? "standard input" : path; }
+
+  // Unlike a pipe, such a file can be opened again, and never keeps its reader waiting.
+  bool IsRegular() const;
 
   // Gives the stream, opening it if need be.
   // `progress` gets the bytes that are read from disk.

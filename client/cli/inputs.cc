@@ -17,6 +17,8 @@ Inputs::Inputs(std::vector<InputFile> files, Target target, InputOptions options
       progress_("Reading", Progress::IsShown() ? TotalBytes(files_) : 0, Progress::Unit::kBytes),
       context_{std::move(target), std::move(options), pool_, progress_} {
   if (AvailableCores() > 1) context_.target.sketching.sketcher.pool = &pool_;
+  const bool has_spare_core = std::cmp_less(input_count_, AvailableCores());
+  for (InputFile& file : files_) file.has_spare_core = has_spare_core;
 }
 
 Inputs::~Inputs() {

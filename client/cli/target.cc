@@ -17,12 +17,10 @@ constexpr size_t kFirstRecordBytes = 2 << 20;
 
 // Nothing for a sequence file, or for a bad file, whose error comes when it is read.
 std::optional<Parameters> PeekParameters(InputFile& file, Scheme assumed) {
-  std::error_code ignored;
-  const bool can_reopen = file.path != "-" && std::filesystem::is_regular_file(file.path, ignored);
   if (HasSequenceEnding(file.path)) return std::nullopt;
   absl::StatusOr<InputStream> stream = file.Take();
   if (!stream.ok()) return std::nullopt;
-  InputStream& input = can_reopen ? *stream : file.stream.emplace(*std::move(stream));
+  InputStream& input = file.IsRegular() ? *stream : file.stream.emplace(*std::move(stream));
   if (!IsSketchFile(input).value_or(false)) return std::nullopt;
   InputStream start =
       InputStream::FromString(std::string(input.Peek(kFirstRecordBytes).value_or("")));

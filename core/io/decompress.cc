@@ -6,6 +6,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "demilog/core/io/codecs.h"
+#include "demilog/core/io/read_ahead.h"
 #include "demilog/core/util/memory.h"
 
 namespace demilog {
@@ -88,11 +89,13 @@ class Decompressor final : public ByteSource {
 
 }  // namespace
 
-absl::StatusOr<InputStream> Decompress(InputStream stream, int max_window_bits) {
+absl::StatusOr<InputStream> Decompress(InputStream stream, const DecompressOptions& options) {
   for (int layer = 0; layer < kMaxLayers; ++layer) {
     ABSL_ASSIGN_OR_RETURN(const std::string_view start, stream.Peek(kHeaderBytes));
     if (FindCodec(start) == nullptr) break;
-    stream = InputStream(std::make_unique<Decompressor>(std::move(stream), max_window_bits));
+    std::unique_ptr<ByteSource> source =
+        std::make_unique<Decompressor>(std::move(stream), options.max_window_bits);
+    stream = InputStream(options.reads_ahead ? ReadAhead(std::move(source)) : std::move(source));
   }
   return stream;
 }

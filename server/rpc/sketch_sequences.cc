@@ -93,7 +93,7 @@ absl::Status SketchPieces(const NextPiece& next, Backend& backend, const Call& c
   ABSL_ASSIGN_OR_RETURN(const SequenceOptions options, Resolve(first->options(), backend, call));
   ABSL_ASSIGN_OR_RETURN(InputStream input, Decompress(InputStream(std::make_unique<PieceSource>(
                                                           std::move(*first->mutable_data()), next)),
-                                                      kMaxWindowBits));
+                                                      {.max_window_bits = kMaxWindowBits}));
   ABSL_ASSIGN_OR_RETURN(const bool is_sketch_file, IsSketchFile(input));
   if (is_sketch_file)
     return absl::InvalidArgumentError(

@@ -18,7 +18,7 @@ absl::StatusOr<std::vector<NamedSketch>> Read(std::string_view file, uint8_t cho
       .window_rule = (choices & 8) != 0 ? WindowRule::kBbtools : WindowRule::kSkip,
       .sketcher = {.min_count = (choices & 16) != 0 ? 2 : 1}};
   ABSL_ASSIGN_OR_RETURN(InputStream input, Decompress(Trickle(std::string(file), most_at_once),
-                                                      /*max_window_bits=*/20));
+                                                      {.max_window_bits = 20}));
   input.Meter([total = size_t{0}](size_t bytes) mutable {  // Keeps each run short.
     return (total += bytes) < 200'000 ? absl::OkStatus() : absl::ResourceExhaustedError("too long");
   });
