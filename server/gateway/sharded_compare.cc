@@ -21,8 +21,7 @@ class ShardedPairs final : public CompareJob {
   absl::Status Step(Reply<v1::CompareResponse>& reply) override {
     std::vector<std::vector<int>> by_shard(shards().size());
     results_.assign(std::min(kPairsPerReply, request().pairs().pairs_size() - first_), {});
-    for (int i = 0; i < std::ssize(results_); ++i)
-      by_shard[HomeOf(request().pairs().pairs(first_ + i), i)].push_back(i);
+    for (int i = 0; i < std::ssize(results_); ++i) by_shard[HomeOf(PairAt(i), i)].push_back(i);
     ABSL_RETURN_IF_ERROR(shards().InParallel(shards().size(), [&](size_t shard) -> absl::Status {
       for (std::span<const int> left = by_shard[shard]; !left.empty();)
         ABSL_RETURN_IF_ERROR(CompareSome(shard, left));
@@ -37,6 +36,8 @@ class ShardedPairs final : public CompareJob {
     return absl::OkStatus();
   }
 
+  const v1::Pair& PairAt(int index) const { return request().pairs().pairs(first_ + index); }
+
   size_t HomeOf(const v1::Pair& pair, int index) const {
     if (pair.reference().has_name()) return shards().OwnerOf(pair.reference().name());
     return pair.query().has_name() ? shards().OwnerOf(pair.query().name())
@@ -45,24 +46,37 @@ class ShardedPairs final : public CompareJob {
 
   // Takes as many as fit in a request from the front of `left`.
   absl::Status CompareSome(size_t shard, std::span<const int>& left) {
+    const auto is_elsewhere = [&](const v1::Operand& operand) {
+      return operand.has_name() && shards().OwnerOf(operand.name()) != shard;
+    };
+    std::vector<std::string> names;
+    size_t taken = 0;
+    for (size_t bytes = 0; taken < left.size() && bytes < kFullRequestBytes; ++taken) {
+      const v1::Pair& pair = PairAt(left[taken]);
+      bytes += pair.ByteSizeLong() + 8;
+      if (!is_elsewhere(pair.query())) continue;
+      bytes += view().InlineBytes(pair.query());
+      names.push_back(pair.query().name());
+    }
+    ABSL_ASSIGN_OR_RETURN(const ShardedView::Copies copies, view().Copy(std::move(names)));
+
     v1::CompareRequest own;
     view().Pin(own);
     if (request().has_min_matches()) own.set_min_matches(request().min_matches());
     auto& pairs = *own.mutable_pairs()->mutable_pairs();
     std::vector<int> sent;
-    for (size_t bytes = 0; !left.empty() && bytes < kFullRequestBytes; left = left.subspan(1)) {
-      v1::Pair pair = request().pairs().pairs(first_ + left.front());
-      if (pair.query().has_name() && shards().OwnerOf(pair.query().name()) != shard) {
-        absl::StatusOr<v1::Operand> query = view().Inline(pair.query());
-        if (IsFaultOfName(query.status())) {
-          ToProto(query.status(), results_[left.front()].mutable_error());
+    for (const int index : std::exchange(left, left.subspan(taken)).first(taken)) {
+      v1::Pair pair = PairAt(index);
+      if (is_elsewhere(pair.query())) {
+        const absl::StatusOr<v1::Operand>& copy = copies.at(pair.query().name());
+        if (!copy.ok()) {
+          ToProto(copy.status(), results_[index].mutable_error());
           continue;
         }
-        ABSL_ASSIGN_OR_RETURN(*pair.mutable_query(), std::move(query));
+        *pair.mutable_query() = *copy;
       }
-      bytes += pair.ByteSizeLong() + 8;
       pairs.Add(std::move(pair));
-      sent.push_back(left.front());
+      sent.push_back(index);
     }
     ABSL_ASSIGN_OR_RETURN(const auto answers, shards().Ask(shard, &Stub::Compare, own, call()));
     for (const v1::CompareResponse& answer : answers) {
@@ -110,31 +124,38 @@ class ShardedMatrix final : public CompareJob {
 
   absl::Status CheckAll(std::string_view side,
                         const google::protobuf::RepeatedPtrField<v1::Operand>& operands) {
-    for (int i = 0; i < operands.size(); ++i) {
+    return shards().InParallel(operands.size(), [&](size_t i) -> absl::Status {
+      const v1::Operand& operand = operands[static_cast<int>(i)];
       absl::Status status = OperandIsEmpty();
-      if (operands[i].has_name()) {
-        status = view().Get(operands[i].name()).status();
-        if (!IsFaultOfName(status)) ABSL_RETURN_IF_ERROR(status);
-      } else if (operands[i].has_sketch()) {
+      if (operand.has_name()) {
+        status = view().Get(operand.name()).status();
+        if (!IsFaultOfName(status)) return status;
+      } else if (operand.has_sketch()) {
         const absl::StatusOr<bool> folds =
-            CheckSketch(operands[i].sketch(), request().collection(), view().parameters());
+            CheckSketch(operand.sketch(), request().collection(), view().parameters());
         status = folds.status();
-        folded_ |= folds.value_or(false);
+        if (folds.value_or(false)) folded_ = true;
       }
-      ABSL_RETURN_IF_ERROR(About(absl::StrCat(side, " ", i), status));
-    }
-    return absl::OkStatus();
+      return About(absl::StrCat(side, " ", i), status);
+    });
   }
 
   absl::Status StartStripe() {
     stripe_.Clear();
     view().Pin(stripe_);
+    auto& queries = *stripe_.mutable_matrix()->mutable_queries();
     const int end = std::min<int>(matrix().queries_size(), corner_.top() + kMaxBlockRows);
+    std::vector<std::string> names;
     size_t bytes = 0;
     for (int i = static_cast<int>(corner_.top()); i < end && bytes < kFullRequestBytes / 2; ++i) {
-      ABSL_ASSIGN_OR_RETURN(*stripe_.mutable_matrix()->add_queries(),
-                            view().Inline(matrix().queries(i)));
-      bytes += view().InlineBytes(matrix().queries(i));
+      const v1::Operand& query = *queries.Add() = matrix().queries(i);
+      bytes += view().InlineBytes(query);
+      if (query.has_name()) names.push_back(query.name());
+    }
+    ABSL_ASSIGN_OR_RETURN(const ShardedView::Copies copies, view().Copy(std::move(names)));
+    for (v1::Operand& query : queries) {
+      if (!query.has_name()) continue;
+      ABSL_ASSIGN_OR_RETURN(query, copies.at(query.name()));
     }
     page_token_ = view().TokenAt(0);
     return absl::OkStatus();
@@ -207,7 +228,7 @@ class ShardedMatrix final : public CompareJob {
   BlockCursor corner_;
   v1::CompareRequest stripe_;  // With the queries from the corner's row on, and no references.
   std::string page_token_;     // At the reference of the corner's column.
-  bool folded_ = false;
+  std::atomic<bool> folded_ = false;
 };
 
 }  // namespace

@@ -46,27 +46,26 @@ class ShardedSearch final : public ShardedJob<v1::SearchRequest, v1::SearchRespo
     common.clear_queries();
     view().Pin(common);
     const int first = next_query_;
+    std::vector<std::string> names;
     for (size_t bytes = common.ByteSizeLong(); next_query_ < request().queries_size();
          ++next_query_) {
       if (next_query_ > first &&
           (bytes >= kFullRequestBytes || (next_query_ - first) * top_k() >= kMaxHitsPerSlice))
         break;
-      bytes += view().InlineBytes(request().queries(next_query_));
+      const v1::Operand& query = request().queries(next_query_);
+      bytes += view().InlineBytes(query);
+      if (query.has_name()) names.push_back(query.name());
     }
-
-    std::vector<v1::Operand> inlined(next_query_ - first);
-    for (size_t i = 0; i < inlined.size(); ++i) {
-      absl::StatusOr<v1::Operand> operand = view().Inline(request().queries(first + i));
-      if (!operand.ok() && !IsFaultOfName(operand.status())) return operand.status();
-      if (operand.ok()) inlined[i] = *std::move(operand);
-    }
+    ABSL_ASSIGN_OR_RETURN(const ShardedView::Copies copies, view().Copy(std::move(names)));
 
     std::vector<v1::SearchResponse> answers(shards().size());
     ABSL_RETURN_IF_ERROR(shards().InParallel(shards().size(), [&](size_t shard) -> absl::Status {
       v1::SearchRequest own = common;
-      for (size_t i = 0; i < inlined.size(); ++i) {
-        const v1::Operand& query = request().queries(first + i);
-        *own.add_queries() = HomeOf(query) == shard ? query : inlined[i];
+      for (int i = first; i < next_query_; ++i) {
+        const v1::Operand& query = request().queries(i);
+        *own.add_queries() = query.has_name() && HomeOf(query) != shard
+                                 ? copies.at(query.name()).value_or(v1::Operand())
+                                 : query;
       }
       ABSL_ASSIGN_OR_RETURN(const auto parts, shards().Ask(shard, &Stub::Search, own, call()));
       for (const v1::SearchResponse& part : parts) Append(part, answers[shard]);

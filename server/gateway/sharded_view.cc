@@ -47,12 +47,20 @@ absl::StatusOr<v1::GetSketchResponse> ShardedView::Get(const std::string& name) 
   return shards_->Ask(shards_->OwnerOf(name), &Stub::GetSketch, request, call_);
 }
 
-absl::StatusOr<v1::Operand> ShardedView::Inline(const v1::Operand& operand) const {
-  if (!operand.has_name()) return operand;
-  ABSL_ASSIGN_OR_RETURN(v1::GetSketchResponse stored, Get(operand.name()));
-  v1::Operand inlined;
-  inlined.mutable_sketch()->Swap(stored.mutable_sketch()->mutable_sketch());
-  return inlined;
+absl::StatusOr<ShardedView::Copies> ShardedView::Copy(std::vector<std::string> names) const {
+  Copies copies;
+  std::erase_if(names, [&](const std::string& name) { return !copies.try_emplace(name).second; });
+  ABSL_RETURN_IF_ERROR(shards_->InParallel(names.size(), [&](size_t i) {
+    absl::StatusOr<v1::GetSketchResponse> stored = Get(names[i]);
+    absl::StatusOr<v1::Operand>& copy = copies.at(names[i]);
+    if (stored.ok()) {
+      copy.emplace().mutable_sketch()->Swap(stored->mutable_sketch()->mutable_sketch());
+    } else {
+      copy = stored.status();
+    }
+    return IsFaultOfName(stored.status()) ? absl::OkStatus() : stored.status();
+  }));
+  return copies;
 }
 
 size_t ShardedView::InlineBytes(const v1::Operand& operand) const {

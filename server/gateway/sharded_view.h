@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "demilog/server/gateway/shards.h"
 
 namespace demilog::server {
@@ -27,10 +29,11 @@ class ShardedView {
 
   absl::StatusOr<v1::GetSketchResponse> Get(const std::string& name) const;
 
-  // The operand in a form that any shard can use.
-  absl::StatusOr<v1::Operand> Inline(const v1::Operand& operand) const;
+  // Stored sketches as operands that any shard can use, or else what is wrong with their names.
+  using Copies = absl::flat_hash_map<std::string, absl::StatusOr<v1::Operand>>;
+  absl::StatusOr<Copies> Copy(std::vector<std::string> names) const;
 
-  // No less than that takes in a request.
+  // No less than the operand, or its copy, takes in a request.
   size_t InlineBytes(const v1::Operand& operand) const;
 
   // For ListPage, to start at this ordinal.

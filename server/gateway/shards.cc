@@ -1,5 +1,8 @@
 #include "demilog/server/gateway/shards.h"
 
+#include <algorithm>
+#include <atomic>
+
 #include "demilog/core/util/text.h"
 #include "demilog/server/access/gatekeeper.h"
 
@@ -23,7 +26,14 @@ size_t Shards::OwnerOf(std::string_view name) const { return HashName(name) % si
 
 absl::Status Shards::InParallel(size_t count, absl::FunctionRef<absl::Status(size_t)> body) const {
   std::vector<absl::Status> results(count);
-  pool_.ParallelFor(count, [&](size_t i) { results[i] = body(i); });
+  constexpr size_t kLanes = 8;  // More would take threads from other calls.
+  std::atomic<size_t> next = 0;
+  pool_.ParallelFor(std::min(count, std::max(size(), kLanes)), [&](size_t /*lane*/) {
+    for (size_t i = next++; i < count; i = next++) {
+      results[i] = body(i);
+      if (!results[i].ok()) next = count;
+    }
+  });
   absl::Status first;
   for (const absl::Status& result : results) first.Update(result);
   return first;

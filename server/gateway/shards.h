@@ -29,7 +29,8 @@ class Shards {
   size_t OwnerOf(std::string_view name) const;
   Stub& stub(size_t shard) const { return *stubs_[shard]; }
 
-  // Calls body(0) to body(count - 1) at once. Returns the first error.
+  // Calls body(0) to body(count - 1), several at once: at least one for each shard. Returns the
+  // first error, after which it starts no more.
   absl::Status InParallel(size_t count, absl::FunctionRef<absl::Status(size_t)> body) const;
 
   absl::Status Prepare(size_t shard, const Call& call, grpc::ClientContext& context) const;

@@ -133,7 +133,8 @@ TEST_F(GatewayTest, ListedPairsAndMatricesAreThoseOfOneServer) {
   for (const v1::Operand& operand : Operands(true))
     *matrix.add_queries() = *matrix.add_references() = operand;
   expect_the_same(16 * 16);
-  matrix.add_references()->set_name("absent");
+  for (int i = 0; i < 30; ++i)  // The error is that of the first.
+    matrix.add_references()->set_name(absl::StrCat("absent", i));
   expect_the_same(0);
   matrix.clear_references();
   matrix.set_all_references(true);
