@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <exception>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "CLI/CLI.hpp"
@@ -290,6 +291,19 @@ Runners AddCommands(CLI::App& app, Options& options) {
   return runners;
 }
 
+// Lists the commands before the flags, since they are what a new user looks for.
+class CommandsFirst final : public CLI::Formatter {
+ public:
+  std::string make_positionals(const CLI::App* app) const override {
+    return Formatter::make_positionals(app) +
+           Formatter::make_subcommands(app, CLI::AppFormatMode::Normal);
+  }
+  std::string make_subcommands(const CLI::App* /*app*/,
+                               CLI::AppFormatMode /*mode*/) const override {
+    return "";
+  }
+};
+
 int Main(int argc, char** argv) {
   KeepTlsUntilExit();
   absl::InitializeLog();
@@ -297,6 +311,7 @@ int Main(int argc, char** argv) {
 
   Options options;
   CLI::App app("Sketches genomes, and finds the closest in a demilogd's collections.", "demilog");
+  app.formatter(std::make_shared<CommandsFirst>());
   app.set_version_flag("--version", "demilog " DEMILOG_VERSION);
   AddConnectionOptions(app, options.connection);
   app.footer("Example:\n  demilog add refs genomes/ && demilog search refs isolate.fa");

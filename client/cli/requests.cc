@@ -6,6 +6,7 @@
 #include "absl/status/status_macros.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "demilog/cli/output.h"
 #include "demilog/core/util/text.h"
 
 namespace demilog::cli {
@@ -91,10 +92,16 @@ absl::Status ForEachSketch(const client::Client& client, const Options& options,
   request.set_include_labels(detail >= Detail::kLabels);
   request.set_include_registers(detail >= Detail::kRegisters);
   ABSL_RETURN_IF_ERROR(ParseFilter(options, *request.mutable_filter()));
-  return client.ListSketches(request, [&](v1::ListSketchesResponse& page) -> absl::Status {
+  bool has_any = false;
+  const auto visit_page = [&](v1::ListSketchesResponse& page) -> absl::Status {
+    has_any |= !page.sketches().empty();
     for (v1::StoredSketch& sketch : *page.mutable_sketches()) ABSL_RETURN_IF_ERROR(visit(sketch));
     return absl::OkStatus();
-  });
+  };
+  ABSL_RETURN_IF_ERROR(client.ListSketches(request, visit_page));
+  if (!has_any && !options.where.empty())
+    Tell(absl::StrCat("warning: no sketch of ", CollectionTitle(options), " passes --where"));
+  return absl::OkStatus();
 }
 
 }  // namespace demilog::cli

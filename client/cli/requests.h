@@ -66,7 +66,7 @@ absl::StatusOr<Request> RequestWithThresholds(const Options& options) {
 // How much is fetched of each sketch. Each includes those before it.
 enum class Detail : uint8_t { kNames, kLabels, kRegisters };
 
-// Goes through the sketches that pass --where.
+// Goes through the sketches that pass --where, and warns if it lets none pass.
 absl::Status ForEachSketch(const client::Client& client, const Options& options, uint64_t revision,
                            Detail detail, const client::Sink<v1::StoredSketch>& visit);
 

@@ -10,7 +10,8 @@ void SearchAdvice::After(const Genome& query, bool has_hit) {
   const uint32_t min_matches = collection_.MinMatches(options_);
   if (!has_hit) {
     const double lowest = LowestVisibleAni(collection_.parameters, min_matches, query.size);
-    Tell(absl::StrFormat("%s: no hit, down to an ANI of %.3g", query.name,
+    Tell(absl::StrFormat("%s: no hit%s, down to an ANI of %.3g", query.name,
+                         options_.where.empty() ? "" : " that passes --where",
                          std::max(lowest, options_.min_ani)));
   }
   if (!has_told_of_small_references_) TellOfSmallReferences(query, min_matches);

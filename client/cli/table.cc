@@ -48,7 +48,11 @@ Table::Table(std::vector<Column> columns, std::string format, Output& output)
     : columns_(std::move(columns)),
       format_(format.empty() && !output.is_terminal() ? "tsv" : std::move(format)),
       output_(output),
-      widths_(columns_.size()) {}
+      widths_(columns_.size()) {
+  for (const Column& column : columns_) {
+    if (!column.label_key.empty()) unseen_labels_.insert(column.label_key);
+  }
+}
 
 absl::Status Table::Print(std::vector<Column> columns, const TableOptions& options,
                           const std::function<absl::Status(Table&)>& fill) {
@@ -58,6 +62,7 @@ absl::Status Table::Print(std::vector<Column> columns, const TableOptions& optio
   absl::Status status = fill(table);
   if (status.ok() || table.has_rows_) status.Update(table.Flush());
   status.Update(output->Close());
+  if (status.ok() && table.has_rows_) table.TellOfAbsentLabels();
   return status;
 }
 
@@ -83,6 +88,9 @@ absl::Status Table::Choose(std::span<const std::string> names) {
 
 absl::Status Table::AddRow(Cells cells) {
   has_rows_ = true;
+  for (size_t i = 0; i < columns_.size() && !unseen_labels_.empty(); ++i) {
+    if (!cells[i].empty()) unseen_labels_.erase(columns_[i].label_key);
+  }
   rows_.push_back(std::move(cells));
   return rows_.size() < kRowsPerFlush ? absl::OkStatus() : Flush();
 }
@@ -98,6 +106,11 @@ absl::Status Table::Flush() {
   }
   for (const Cells& cells : rows) AppendLine(cells, /*is_header=*/false, text);
   return output_.Write(text);
+}
+
+void Table::TellOfAbsentLabels() const {
+  for (const std::string& key : unseen_labels_)
+    Tell(absl::StrCat("warning: no row has the label ", Quote(key), " that --show names"));
 }
 
 void Table::FitTo(std::span<const Cells> rows) {
@@ -145,7 +158,7 @@ void AddLabelColumns(std::span<const std::string> keys, std::string_view prefix,
   for (const std::string& key : keys) {
     std::string name = absl::StrCat(prefix, key);
     while (std::ranges::count(columns, name, &Column::name) > 0) name.insert(0, "label_");
-    columns.push_back({std::move(name)});
+    columns.push_back({.name = std::move(name), .label_key = key});
   }
 }
 

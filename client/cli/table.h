@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct Column {
   std::string name;
   Type type = Type::kText;
   Shown shown = Shown::kAlways;
+  std::string label_key;  // If it shows a label.
 };
 
 inline Column Number(std::string name, Column::Shown shown = Column::Shown::kAlways) {
@@ -47,6 +49,7 @@ class Table {
 
   absl::Status Choose(std::span<const std::string> names);
   absl::Status Flush();
+  void TellOfAbsentLabels() const;
   void FitTo(std::span<const Cells> rows);
   void AppendLine(const Cells& cells, bool is_header, std::string& text) const;
 
@@ -56,6 +59,7 @@ class Table {
   std::vector<size_t> chosen_;
   std::vector<size_t> widths_;
   std::vector<Cells> rows_;
+  std::set<std::string> unseen_labels_;  // Keys that have a column, but no value in it yet.
   bool has_rows_ = false;
   bool has_header_ = false;
 };

@@ -82,6 +82,27 @@ TEST_F(TableTest, PairsShowTheLabelsOfBothSides) {
   }
 }
 
+TEST_F(TableTest, AMistypedLabelGetsAWarning) {
+  Run({"add", "c", Virus("dwv")});
+  Run({"add", "c", Virus("vdv1"), "--label", "host=bee"});
+  for (Arguments command : {Arguments{"list", "c"},
+                            {"pairs", "c"},
+                            {"search", "c", Virus("dwv")},
+                            {"compare", "c", Virus("dwv")}}) {
+    command.insert(command.end(), {"--show", "host"});
+    EXPECT_EQ(Try(command).err, "") << command[0];
+    command.insert(command.end(), {"--show", "hots"});
+    EXPECT_EQ(Try(command).err, "warning: no row has the label \"hots\" that --show names\n");
+  }
+  for (const char* command : {"list", "pairs", "cluster", "export"}) {
+    EXPECT_THAT(Try({command, "c", "--where", "hots=bee"}).err,
+                HasSubstr("warning: no sketch of collection \"c\" passes --where\n"));
+    EXPECT_THAT(Try({command, "c", "--where", "host=bee"}).err, Not(HasSubstr("warning")));
+  }
+  EXPECT_THAT(Try({"search", "c", Virus("dwv"), "--where", "hots=bee"}).err,
+              HasSubstr("virus_dwv: no hit that passes --where, down to"));
+}
+
 TEST_F(TableTest, AClosedPipeEndsItQuietly) {
   std::string records;
   for (int i = 0; i < 300; ++i) records += absl::StrCat(">r", i, "\n", RandomBases(i, 200), "\n");
@@ -94,7 +115,8 @@ TEST_F(TableTest, AClosedPipeEndsItQuietly) {
   EXPECT_EQ(finished.err, "");
 }
 
-TEST_F(TableTest, EveryCommandsHelpHasAnExample) {
+TEST_F(TableTest, HelpListsTheCommandsFirstAndEachHasAnExample) {
+  EXPECT_THAT(Run({"--help"}), ::testing::ContainsRegex("\n  sketch .*\n  status .*--server"));
   for (const char* command : {"sketch", "dist", "add", "search", "compare", "pairs", "cluster",
                               "list", "export", "label", "merge", "remove", "drop", "status"}) {
     EXPECT_THAT(Run({command, "--help"}),
