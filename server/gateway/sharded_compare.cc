@@ -65,7 +65,7 @@ class ShardedPairs final : public CompareJob {
     if (request().has_min_matches()) own.set_min_matches(request().min_matches());
     auto& pairs = *own.mutable_pairs()->mutable_pairs();
     std::vector<int> sent;
-    for (const int index : std::exchange(left, left.subspan(taken)).first(taken)) {
+    for (const int index : left.first(taken)) {
       v1::Pair pair = PairAt(index);
       if (is_elsewhere(pair.query())) {
         const absl::StatusOr<v1::Operand>& copy = copies.at(pair.query().name());
@@ -78,6 +78,7 @@ class ShardedPairs final : public CompareJob {
       pairs.Add(std::move(pair));
       sent.push_back(index);
     }
+    left = left.subspan(taken);
     ABSL_ASSIGN_OR_RETURN(const auto answers, shards().Ask(shard, &Stub::Compare, own, call()));
     for (const v1::CompareResponse& answer : answers) {
       if (answer.folded()) folded_ = true;
