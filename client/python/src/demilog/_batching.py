@@ -1,12 +1,15 @@
 """Cuts a run of items into requests that fit gRPC's message limit."""
 
+import copy
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import TypeVar
 
 from google.protobuf.message import Message
 
 _Note = TypeVar("_Note")
 _Item = TypeVar("_Item", bound=Message)
+_Request = TypeVar("_Request", bound=Message)
 
 _MESSAGE_LIMIT = 4 << 20
 _FRAMING_BYTES = 8  # More than the tag and the length of a nested message.
@@ -36,3 +39,13 @@ def batches(
         used += size
     if batch:
         yield notes, batch
+
+
+def filled_copies(
+    common: _Request, field: str, items: Iterable[tuple[_Note, Message]], most: int
+) -> Iterator[tuple[list[_Note], _Request]]:
+    """Yields a copy of `common` for each batch, with the items in its (perhaps dotted) `field`."""
+    for notes, batch in batches(items, room_in(common), most):
+        request = copy.deepcopy(common)
+        attrgetter(field)(request).extend(batch)
+        yield notes, request

@@ -1,6 +1,5 @@
 """Tables of listed pairs, and of all the related pairs of a collection."""
 
-import copy
 import functools
 import os
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demilog import _catalog, _inputs, _table, _wire
-from demilog._batching import batches, room_in
+from demilog._batching import filled_copies
 from demilog._connection import Connection, Retry
 from demilog._errors import error_in_stream, warn_of_folding
 from demilog._exchange import exchange
@@ -55,14 +54,8 @@ def compare_listed(
     connection: Connection, common: service_pb2.CompareRequest, pairs: Iterable[NamedPair]
 ) -> _table.Table:
     """`common` has every field but the pairs."""
-
-    def requests() -> Iterator[tuple[list[tuple[str, str]], service_pb2.CompareRequest]]:
-        for names, batch in batches(pairs, room_in(common), _PAIRS_PER_REQUEST):
-            request = copy.deepcopy(common)
-            request.pairs.pairs.extend(batch)
-            yield names, request
-
-    answers = exchange(connection, "Compare", requests(), service_pb2.CompareResponse)
+    requests = filled_copies(common, "pairs.pairs", pairs, _PAIRS_PER_REQUEST)
+    answers = exchange(connection, "Compare", requests, service_pb2.CompareResponse)
     with closing(answers):
         parts = (_rows(common, names, part) for names, answer in answers for part in answer)
         return _table.make_table(_table.PAIR_COLUMNS, parts)
@@ -120,9 +113,7 @@ def _with_queries(
             yield name, service_pb2.NumberedSketch(ordinal=ordinal, sketch=sketch)
 
     common.include_earlier = True
-    for _, batch in batches(numbered(), room_in(common), _QUERIES_PER_REQUEST):
-        request = copy.deepcopy(common)
-        request.queries.extend(batch)
+    for _, request in filled_copies(common, "queries", numbered(), _QUERIES_PER_REQUEST):
         yield request
 
 

@@ -1,6 +1,5 @@
 """Finds the best hits of queries."""
 
-import copy
 import math
 from collections.abc import Generator, Iterable
 from contextlib import closing
@@ -8,7 +7,7 @@ from contextlib import closing
 import numpy as np
 
 from demilog import _table
-from demilog._batching import batches, room_in
+from demilog._batching import filled_copies
 from demilog._connection import Connection
 from demilog._errors import error_in_stream, warn_of_folding
 from demilog._exchange import exchange
@@ -35,10 +34,7 @@ def search(
     is_single: bool,
 ) -> _table.Table:
     """`common` has every field but the queries."""
-    requests = (
-        (names, _with_queries(common, operands))
-        for names, operands in batches(queries, room_in(common), _QUERIES_PER_REQUEST)
-    )
+    requests = filled_copies(common, "queries", queries, _QUERIES_PER_REQUEST)
     answers: Generator[tuple[list[str], list[service_pb2.SearchResponse]], None, None]
     if is_single and common.top_k <= _HITS_IN_ONE_RESPONSE and not common.include_labels:
         # A unary call spares the thread that gRPC starts for a stream.
@@ -54,14 +50,6 @@ def search(
     with closing(answers):
         parts = (_rows(common, names, part) for names, answer in answers for part in answer)
         return _table.make_table(columns, parts)
-
-
-def _with_queries(
-    common: service_pb2.SearchRequest, operands: list[types_pb2.Operand]
-) -> service_pb2.SearchRequest:
-    request = copy.deepcopy(common)
-    request.queries.extend(operands)
-    return request
 
 
 def _rows(

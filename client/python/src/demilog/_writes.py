@@ -1,13 +1,12 @@
 """Sends writes of any size, a batch at a time."""
 
-import copy
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from google.protobuf.message import Message
 
 from demilog import _checks, _wire
-from demilog._batching import batches, room_in
+from demilog._batching import batches, filled_copies, room_in
 from demilog._connection import Connection
 from demilog._errors import warn, warn_of_folding
 from demilog._results import WriteResult
@@ -78,9 +77,7 @@ def write(
     results: list[WriteResult] = []
     try:
         named = _checked(items, expected_ordinals)
-        for names, batch in batches(named, room_in(common), _SKETCHES_PER_WRITE):
-            request = copy.deepcopy(common)
-            getattr(request, field).extend(batch)
+        for names, request in filled_copies(common, field, named, _SKETCHES_PER_WRITE):
             response = connection.call(method, request, response_type)
             results += [
                 _decode(common.collection, name, result, response.revision)
