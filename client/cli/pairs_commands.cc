@@ -43,10 +43,10 @@ absl::Status PrintMatrix(std::span<const Genome> genomes, const Estimator& estim
     matrix.SetAni(a, b, estimate(counts, genomes[a].size, genomes[b].size).ani.value_or(0));
     return absl::OkStatus();
   }));
-  if (matrix.capped_pairs() > 0) {
+  if (const size_t capped = matrix.capped_pairs(); capped > 0) {
     Tell(absl::StrFormat(
-        "%d of %d pairs have no ANI above %.3f, so their distance is capped at %.6f",
-        matrix.capped_pairs(), matrix.pairs(), lowest, matrix.cap()));
+        "%d of %d pairs have no ANI above %.3f, so their distance is capped at %.6f", capped,
+        matrix.pairs(), lowest, matrix.cap()));
   }
   ABSL_ASSIGN_OR_RETURN(const std::unique_ptr<Output> output, Output::Open("-"));
   ABSL_RETURN_IF_ERROR(is_phylip ? WritePhylip(matrix, *output) : WriteHeatMap(matrix, *output));
