@@ -22,6 +22,8 @@ constexpr int kWriteLanes = 2;
 
 constexpr uint32_t kBatchQueries = 1024;
 constexpr size_t kMinScratchBytes = 4 << 20;
+static_assert(Blacklist::kMaxKmers * sizeof(uint64_t) <= kMinScratchBytes,
+              "SketchBatch keeps the blacklist in scratch");
 
 // How many operands a lane can take at once, if none of them is stored.
 size_t MaxOperands(const Snapshot& snapshot, const Lane& lane) {
