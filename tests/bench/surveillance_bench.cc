@@ -22,17 +22,24 @@ void PutGenomes(const client::Client& client, std::string_view prefix,
   OrDie(client.PutSketches(request));
 }
 
-// Gives the seconds that it took, and the name of each sketch's nearest.
-std::pair<double, std::vector<std::string>> TimeCodes(const client::Client& client) {
+struct CodeRun {
+  double seconds = 0;
+  double first_row_seconds = 0;
+  std::vector<std::string> nearest;  // The name of each sketch's nearest.
+};
+
+CodeRun TimeCodes(const client::Client& client) {
   v1::CodeRequest request;
   request.set_collection(kCollection);
-  std::vector<std::string> nearest;
+  CodeRun run;
   const Stopwatch watch;
   ABSL_QCHECK_OK(client.Code(request, [&](const v1::CodeResponse& response) {
-    for (const v1::CodeRow& row : response.rows()) nearest.push_back(row.nearest());
+    if (run.nearest.empty()) run.first_row_seconds = watch.Seconds();
+    for (const v1::CodeRow& row : response.rows()) run.nearest.push_back(row.nearest());
     return absl::OkStatus();
   }));
-  return {watch.Seconds(), std::move(nearest)};
+  run.seconds = watch.Seconds();
+  return run;
 }
 
 // The name of the nearest of the first `rows` references that has a comparable size.
@@ -56,13 +63,14 @@ void MeasureCodes(const std::string& address, const Workload& workload) {
   constexpr size_t kPerPut = 25;
   const client::Client client({address});
   const size_t rows = workload.references.size();
-  const auto [seconds, nearest] = TimeCodes(client);
+  const auto [seconds, first_row_seconds, nearest] = TimeCodes(client);
   Verify(nearest.size() == rows, "the number of codes");
   for (size_t row = rows / 8; row < rows; row += rows / 8) {
     Verify(nearest[row] == ScanForNearest(workload, workload.references[row], row),
            "a coded sketch's nearest");
   }
   Report("code_archive_s", seconds);
+  Report("code_archive_first_row_s", first_row_seconds);
 
   // A day later, the forest has long since settled.
   while (!OrDie(client.GetStatus()).forest_settled())
@@ -70,11 +78,11 @@ void MeasureCodes(const std::string& address, const Workload& workload) {
   for (size_t first = 0; first < kDay; first += kPerPut) {
     PutGenomes(client, "day", std::span(workload.queries).subspan(first, kPerPut), first);
   }
-  const auto [day_seconds, day_nearest] = TimeCodes(client);
-  Verify(day_nearest.size() == kDay &&
-             day_nearest[0] == ScanForNearest(workload, workload.queries[0], rows),
+  const CodeRun day = TimeCodes(client);
+  Verify(day.nearest.size() == kDay &&
+             day.nearest[0] == ScanForNearest(workload, workload.queries[0], rows),
          "a day's codes");
-  Report("code_day_s", day_seconds);
+  Report("code_day_s", day.seconds);
 }
 
 // Every 10 ms, ten puts are due. The first of them is a copy of a standing query, so it must match.
