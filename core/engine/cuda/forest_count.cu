@@ -62,36 +62,28 @@ class NodeClasses {
     counts_ = WarpTotal(own, buckets_);
   }
 
-  // Each lane that `is_open` gets the counts outside the mask with its `index`.
+  // Each lane that `is_open` gets the counts outside the mask with its `index`. Neighbours with the
+  // same index share the work.
   __device__ forest::KeptCounts CountKept(const uint64_t* masks, uint32_t index,
                                           bool is_open) const {
+    alignas(16) __shared__ uint32_t listed[kWarpSize];
+    const uint32_t before = __shfl_up_sync(kAllLanes, is_open ? index : UINT32_MAX, 1);
+    const bool is_first = is_open && (Lane() == 0 || index != before);
+    const uint32_t firsts = LanesWhere(is_first);
+    if (firsts == 0) return {};
+    const uint32_t count = __popc(firsts);
+    const uint32_t place = __popc(firsts & LanesBefore()) - (is_first ? 0 : 1);
+    const uint32_t filler = FromLane(index, LowestBit(firsts));
+    __syncwarp();
+    if (is_first) listed[place] = index;
+    if (Lane() >= count) listed[Lane()] = filler;
+    __syncwarp();
+
     forest::KeptCounts kept;
-    for (uint32_t lanes = LanesWhere(is_open); lanes != 0;) {
-      uint32_t indexes[kMasksAtOnce];
-#pragma unroll
-      for (uint32_t& next : indexes) {
-        next = lanes != 0 ? FromLane(index, LowestBit(lanes)) : indexes[0];
-        lanes &= ~LanesWhere(index == next);
-      }
-      uint32_t sums[kMasksAtOnce] = {};  // Each has `lower`, and `higher` above it.
-      for (uint32_t word = Lane(); word < words(); word += kWarpSize) {
-        uint64_t bits[kMasksAtOnce];
-#pragma unroll
-        for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
-          bits[i] = __ldg(masks + size_t{indexes[i]} * words() + word);
-        }
-        const MaskClasses classes = (*this)(word);
-#pragma unroll
-        for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
-          const pairwise_counts counts = classes.CountOutside(bits[i]);
-          sums[i] += counts.lower + (counts.higher << 16);
-        }
-      }
-#pragma unroll
-      for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
-        const forest::KeptCounts total = Total(sums[i]);
-        if (index == indexes[i]) kept = total;
-      }
+    for (uint32_t first = 0; first < count; first += kMasksAtOnce) {
+      uint32_t sums[kMasksAtOnce] = {};
+      SumOutside(masks, listed + first, sums);
+      TakeTotal(sums, place - first, kept);
     }
     return kept;
   }
@@ -99,10 +91,43 @@ class NodeClasses {
  private:
   __device__ uint32_t words() const { return buckets_ / forest::kBucketsPerMaskWord; }
 
-  __device__ forest::KeptCounts Total(uint32_t pair) const {
-    if (buckets_ > UINT16_MAX) return {WarpSum(pair & 0xffff), WarpSum(pair >> 16)};
-    const uint32_t total = WarpSum(pair);
-    return {total & 0xffff, total >> 16};
+  // Counts this lane's words outside some masks. Each sum has `lower`, and `higher` above it.
+  __device__ void SumOutside(const uint64_t* masks, const uint32_t* indexes,
+                             uint32_t (&sums)[kMasksAtOnce]) const {
+#pragma unroll 1
+    for (uint32_t word = Lane(); word < words(); word += kWarpSize) {
+      uint64_t bits[kMasksAtOnce];
+#pragma unroll
+      for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
+        bits[i] = __ldg(masks + word + size_t{indexes[i]} * words());
+      }
+      const MaskClasses classes = (*this)(word);
+#pragma unroll
+      for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
+        const pairwise_counts counts = classes.CountOutside(bits[i]);
+        sums[i] += counts.lower + (counts.higher << 16);
+      }
+    }
+  }
+
+  // Sets `kept` to the warp's total of sums[wanted], unless `wanted` is past their end.
+  __device__ void TakeTotal(const uint32_t (&sums)[kMasksAtOnce], uint32_t wanted,
+                            forest::KeptCounts& kept) const {
+    if (buckets_ > UINT16_MAX) {  // A total may then need 17 bits.
+#pragma unroll
+      for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
+        const forest::KeptCounts total = {WarpSum(sums[i] & 0xffff), WarpSum(sums[i] >> 16)};
+        if (i == wanted) kept = total;
+      }
+      return;
+    }
+    uint32_t own = kept.lower + (kept.higher << 16);
+#pragma unroll
+    for (uint32_t i = 0; i < kMasksAtOnce; ++i) {
+      const uint32_t total = WarpSum(sums[i]);
+      if (i == wanted) own = total;
+    }
+    kept = {own & 0xffff, own >> 16};
   }
 
   Row query_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cub/block/block_scan.cuh>
 
+#include "demilog/core/engine/cuda/candidates.cuh"
 #include "demilog/core/engine/cuda/forest_kernels.h"
 #include "demilog/core/engine/cuda/warp_lists.cuh"
 #include "demilog/core/engine/forest/bounds.h"
@@ -29,18 +30,6 @@ __global__ void UnpackQueries(SearchRound round) {
   const uint32_t bucket = blockIdx.x * blockDim.x + threadIdx.x;
   round.registers[size_t{blockIdx.y} * round.buckets + bucket] =
       Word::Load(round.queries[blockIdx.y].planes, bucket / kBucketsPerWord).Register(Lane());
-}
-
-// Gate::FewestEqual, by a warp that tries 32 numbers at once.
-__device__ uint32_t WarpFewestEqual(const forest::Gate& gate, uint32_t last_row) {
-  uint32_t low = 0;
-  for (uint32_t span = gate.buckets + 1; span > 0;) {
-    const uint32_t step = CeilDiv(span, kWarpSize);
-    const bool is_enough = gate.MayAdmit({.equal = low + (Lane() + 1) * step - 1}, 0, last_row);
-    low += __popc(__ballot_sync(kAllLanes, !is_enough)) * step;
-    span = step - 1;
-  }
-  return low;
 }
 
 // One block's work on one query and one grove.
@@ -256,8 +245,7 @@ __global__ __launch_bounds__(kSieveThreads) void SieveLeads(SearchRound round, F
   const uint32_t count = pass.lead_counts[blockIdx.x];
   Lead* leads = pass.leads + size_t{blockIdx.x} * pass.lead_capacity;
   const uint32_t fewest_grains =
-      CeilDiv(WarpFewestEqual({query.criteria, query.cutoff, round.buckets, 0}, kNoPosition),
-              Lead::Grain(round.buckets));
+      CeilDiv(WarpFewestEqualAnywhere(query, round.buckets), Lead::Grain(round.buckets));
   uint32_t kept = 0;
   for (uint32_t first = 0; first < count && count > kFrontLeads;
        first += kSieveThreads * kPerThread) {

@@ -86,8 +86,17 @@ __device__ void Refine(const SearchRound& round, const DeviceQuery& query,
 }
 
 __device__ void LeaveToDenseKernels(const SearchRound& round) {
-  if (threadIdx.x != 0) return;
-  const uint32_t place = atomicAdd(&round.segments[blockIdx.y].dense_count, 1);
+  if (threadIdx.x >= kWarpSize) return;
+  DeviceQuery& query = round.queries[blockIdx.x];
+  const uint32_t fewest_equal = WarpFewestEqualAnywhere(query, round.buckets);
+  if (Lane() != 0) return;
+  query.fewest_equal = fewest_equal;
+  // A sixteenth of all buckets pass the sieve by chance, so a hit must need well over that.
+  const bool is_sieved =
+      round.query_count >= kMinQueriesToSieve && fewest_equal > round.buckets / 8;
+  DeviceSegment& segment = round.segments[blockIdx.y];
+  const uint32_t place = is_sieved ? round.query_count - 1 - atomicAdd(&segment.sieved_count, 1)
+                                   : atomicAdd(&segment.dense_count, 1);
   round.dense_queries[blockIdx.y * round.query_count + place] = blockIdx.x;
 }
 

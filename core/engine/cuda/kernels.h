@@ -36,6 +36,9 @@ DEMILOG_HOST_DEVICE constexpr size_t RowLength(uint32_t buckets) { return bucket
 // Up to this many queries, rereading a row from cache for each beats a mostly empty tile.
 inline constexpr uint32_t kMaxScanQueries = 16;
 
+// A search needs this many queries for sieving some of them to pay.
+inline constexpr uint32_t kMinQueriesToSieve = 64;
+
 struct Queue {
   cudaStream_t stream = nullptr;
   int multiprocessors = 0;
@@ -119,6 +122,7 @@ struct DeviceQuery {
   uint32_t listed = 0;
   uint32_t selected = 0;  // `listed` after the last round.
   bool has_overflowed = false;
+  uint32_t fewest_equal = 0;  // Of a hit in this round. It is set only for the dense kernels.
 
   const Position* skipped = nullptr;
   uint32_t skipped_count = 0;
@@ -135,7 +139,9 @@ struct DeviceSegment {
   Position first;
   uint32_t rows;
 
-  uint32_t dense_count = 0;  // Queries that the index left to the dense kernels.
+  // Queries that the index left to the dense kernels. Those that may be sieved are counted apart.
+  uint32_t dense_count = 0;
+  uint32_t sieved_count = 0;
 
   DeviceForest forest;  // If it is a forest, it has this instead of planes and an index.
 };
@@ -146,7 +152,7 @@ struct SearchRound {
   uint32_t query_count;
   DeviceSegment* segments;
   uint32_t segment_count;
-  uint32_t* dense_queries;  // [segment][query_count]
+  uint32_t* dense_queries;  // [segment][query_count], with the sieved ones at the end.
   Candidate* lists;         // [query][list_capacity]
   size_t list_capacity;
   uint16_t* registers = nullptr;  // [query][bucket], if there are forests.

@@ -40,6 +40,24 @@ __device__ inline pairwise_counts WarpTotal(const pairwise_counts& own, uint32_t
   return total;
 }
 
+// Counts the buckets of one word of a leaf's mask. Several are read at once, to share the wait.
+__device__ inline void CountChanged(const uint16_t* query, const uint16_t* values, uint64_t bits,
+                                    pairwise_counts& counts) {
+  constexpr uint32_t kAtOnce = 4;
+  for (; bits != 0; values += kAtOnce) {
+    uint16_t of_query[kAtOnce] = {};  // Past the last bit both stay empty, which counts nothing.
+    uint16_t of_leaf[kAtOnce] = {};
+#pragma unroll
+    for (uint32_t i = 0; i < kAtOnce; ++i, bits &= bits - 1) {
+      if (bits == 0) continue;
+      of_query[i] = __ldg(query + LowestBit(bits));
+      of_leaf[i] = __ldg(values + i);
+    }
+#pragma unroll
+    for (uint32_t i = 0; i < kAtOnce; ++i) forest::CountBucket(of_query[i], of_leaf[i], counts);
+  }
+}
+
 // A warp works out the exact counts of a leaf. classes_of(word) compares the query with its node.
 template <class ClassesOf>
 __device__ pairwise_counts CountLeaf(const uint16_t* query, uint32_t buckets, const uint64_t* mask,
@@ -48,15 +66,12 @@ __device__ pairwise_counts CountLeaf(const uint16_t* query, uint32_t buckets, co
   pairwise_counts counts;
   for (uint32_t first = 0; first < words; first += kWarpSize) {
     const uint32_t word = first + Lane();
-    uint64_t bits = word < words ? __ldg(mask + word) : 0;
+    const uint64_t bits = word < words ? __ldg(mask + word) : 0;
     const uint32_t values_through = WarpRunningSum(__popcll(bits));
     const uint16_t* value = values + values_through - __popcll(bits);
     values += __shfl_sync(kAllLanes, values_through, kWarpSize - 1);
     if (word < words) counts += classes_of(word).CountOutside(bits);
-    const uint16_t* own = query + word * forest::kBucketsPerMaskWord;
-    for (; bits != 0; bits &= bits - 1) {
-      forest::CountBucket(__ldg(own + LowestBit(bits)), __ldg(value++), counts);
-    }
+    CountChanged(query + word * forest::kBucketsPerMaskWord, value, bits, counts);
   }
   return WarpTotal(counts, buckets);
 }

@@ -63,6 +63,33 @@ class Tile {
     });
   }
 
+  // Like Compare, but calls emit(query, reference, most_equal) with the number of buckets that
+  // agree in their four lowest planes. That takes an eighth of the logic instructions.
+  template <class Emit>
+  __device__ void BoundEqual(Row query, Row reference, uint32_t buckets, Emit emit) {
+    constexpr uint32_t kFetches = kWordsPerGroup / kWordsPerStep;
+    uint32_t unequal[kPerThread][kPerThread] = {};
+    for (uint32_t group = 0; group < buckets / kBucketsPerGroup; ++group) {
+#pragma unroll
+      for (uint32_t i = 0; i < kFetches; ++i) {
+        const uint32_t at = group * kWordsPerGroup * kQuarters + i * kWordsPerStep + FetchedWord();
+        queries_[i][FetchedWord()][FetchedRow()] = __ldg(query + at);
+        references_[i][FetchedWord()][FetchedRow()] = __ldg(reference + at);
+      }
+      __syncthreads();
+#pragma unroll
+      for (uint32_t word = 0; word < kWordsPerGroup; ++word) {
+        ForEachPair([&](int i, int j) {
+          const uint4 a = queries_[word / kWordsPerStep][word % kWordsPerStep][OwnQuery(i)];
+          const uint4 b = references_[word / kWordsPerStep][word % kWordsPerStep][OwnReference(j)];
+          unequal[i][j] += __popc((a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z) | (a.w ^ b.w));
+        });
+      }
+      __syncthreads();
+    }
+    ForEachPair([&](int i, int j) { emit(OwnQuery(i), OwnReference(j), buckets - unequal[i][j]); });
+  }
+
  private:
   static constexpr int kPerThread = 4;
   static constexpr uint32_t kSide = kRows / kPerThread;

@@ -109,6 +109,32 @@ TEST_P(SearchTest, SmallBatchTakesIndexScanAndTile) {
   EXPECT_THAT(model.ExpectExact(queries).back(), SizeIs(3));
 }
 
+// A GPU first compares only a few bits of each register, if a batch's cutoffs are high by then.
+TEST_P(SearchTest, LaterRowsThatBeatAHighCutoffAreFoundWhetherTheyAreFewOrMany) {
+  for (const uint32_t buckets : {256, 2048, 65536}) {
+    SCOPED_TRACE(buckets);
+    const Registers sketch = RandomSketch(1, buckets, 1e8);
+    const auto changed = [&](size_t count, uint16_t bit) {
+      ModelTable::Row row = {sketch};
+      for (uint16_t& value : std::span(row.registers).first(count)) value ^= bit;
+      return row;
+    };
+    Rows rows(290);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i].registers = RandomSketch(i + 2, buckets, 1e8);
+    std::fill_n(rows.begin(), 3, changed(40, 1));
+    rows[130] = changed(buckets, 16);  // Its lowest bits are all the query's.
+    rows[140] = changed(39, 1);
+    std::fill_n(rows.begin() + 200, 20, changed(41, 16));
+    rows[220] = changed(38, 16);
+    rows.back() = changed(37, 8);
+    ModelTable model(engine(), buckets, 2048);  // Its segments have 64 or 128 rows.
+    for (const ModelTable::Row& row : rows) model.Add({row});
+    std::vector<ModelQuery> queries(90, {sketch, {Ranking::kEqual, 3, 5}});
+    for (size_t i = 0; i < 20; ++i) queries[i].criteria.ranking = static_cast<Ranking>(i % 7);
+    EXPECT_THAT(PositionsOf(model.ExpectExact(queries).back()), ElementsAre(289, 220, 140));
+  }
+}
+
 TEST_P(SearchTest, TiesAcrossTheTopKEdgeGoToMoreEqualAndThenToTheEarlierRow) {
   // Against a query of all 5s, each of these is half equal where the two are not both empty.
   const auto row = [](size_t equal) {
