@@ -1,25 +1,26 @@
 # Draws peers.svg from peers.tsv, the output of scripts/compare-peers. Run it in this folder.
-set terminal svg size 900,300 font "sans,13" background "white"
+set terminal svg size 1200,300 font "sans,13" background "white"
 set output "peers.svg"
-set multiplot layout 1,3
+set multiplot layout 1,4
 set style fill solid
 set boxwidth 0.6
 set border 1
 set xtics scale 0
 unset ytics
 unset key
-set xrange [0.4:3.6]
 set yrange [0:*]
 set offsets 0, 0, graph 0.15, 0
 
 array tools = ["demilog", "bbtools", "mash"]
 array names = ["demilog", "BBTools", "Mash"]
-array tasks = ["sketch", "dense", "search"]
-array titles = ["Sketching, Mbp/s", "Every pair, million pairs/s", "Top 10, queries/s"]
+array tasks = ["sketch", "dense", "search", "archive"]
+array titles = ["Sketching, Mbp/s", "No threshold, million pairs/s", "Top 10, queries/s", "Top 10 of an archive, queries/s"]
 
-do for [t = 1:3] {
-  array rates[3]
-  do for [i = 1:3] {
+do for [t = 1:4] {
+  count = tasks[t] eq "archive" ? 2 : 3  # Mash cannot read the archive.
+  set xrange [0.4:count + 0.6]
+  array rates[count]
+  do for [i = 1:count] {
     rates[i] = real(system(sprintf("grep ^%s_%s_ peers.tsv | cut -f 2", tasks[t], tools[i])))
   }
   set title titles[t]
