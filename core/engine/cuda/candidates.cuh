@@ -24,7 +24,7 @@ __device__ inline uint32_t WarpFewestEqual(const forest::Gate& gate, uint32_t la
   for (uint32_t span = gate.buckets + 1; span > 0;) {
     const uint32_t step = CeilDiv(span, kWarpSize);
     const bool is_enough = gate.MayAdmit({.equal = low + (Lane() + 1) * step - 1}, 0, last_row);
-    low += __popc(__ballot_sync(kAllLanes, !is_enough)) * step;
+    low += __popc(LanesWhere(!is_enough)) * step;
     span = step - 1;
   }
   return low;

@@ -21,8 +21,6 @@ __device__ T FromLane(T value, uint32_t lane) {
   return __shfl_sync(kAllLanes, value, static_cast<int>(lane));
 }
 
-__device__ uint32_t LanesWhere(bool holds) { return __ballot_sync(kAllLanes, holds); }
-
 // Leaves are counted one after another, so each would otherwise wait for its own values.
 __device__ void PrefetchValues(const uint16_t* values, const forest::Leaf& leaf) {
   constexpr uint32_t kPerLine = 64;

@@ -67,9 +67,9 @@ cudaError_t ConfigureForestSearch(size_t shared_bytes, uint32_t& max_counter_byt
 void UnpackQueriesAsync(const SearchRound& round, Queue queue);
 
 // The steps of a pass. SelectBestAsync must follow each call of FollowLeadsAsync, and
-// SieveLeadsAsync must come before the last.
+// PruneLeadsAsync must come before the last.
 void ListLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queue);
-void SieveLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queue);
+void PruneLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queue);
 void FollowLeadsAsync(const SearchRound& round, const ForestPass& pass, const LeadRound& leads,
                       Queue queue);
 

@@ -11,7 +11,7 @@ namespace demilog::gpu {
 namespace {
 
 constexpr uint32_t kThreads = 1024;
-constexpr uint32_t kSieveThreads = 512;
+constexpr uint32_t kPruneThreads = 512;
 
 static_assert(Lead::kPromises == kThreads, "a thread of RankLeads takes one level of promise");
 
@@ -58,7 +58,7 @@ class GroveBounds {
   __device__ void CountMatches(const uint16_t* query, forest::GroveIndex index, uint32_t& filled) {
     for (uint32_t bucket = threadIdx.x; bucket < buckets_; bucket += kThreads) {
       const uint16_t value = bucket < UncountedBuckets(buckets_) ? 0 : __ldg(query + bucket);
-      const uint32_t filled_lanes = __ballot_sync(kAllLanes, value != 0);
+      const uint32_t filled_lanes = LanesWhere(value != 0);
       if (Lane() == 0) atomicAdd(&filled, __popc(filled_lanes));
       WarpLists(index.postings, index.Find(bucket, value))
           .ForEach(value, [&](uint32_t posting, bool is_listed, uint32_t wanted) {
@@ -93,7 +93,7 @@ class GroveBounds {
           leads + __shfl_sync(kAllLanes, Lane() == 0 ? atomicAdd(&lead_count, total) : 0, 0);
       for (uint32_t at = Lane(); at < kWarpSize * kChunk; at += kWarpSize) {
         const bool is_lead = (__shfl_sync(kAllLanes, own, at / kChunk) >> at % kChunk & 1) != 0;
-        const uint32_t lanes = __ballot_sync(kAllLanes, is_lead);
+        const uint32_t lanes = LanesWhere(is_lead);
         if (is_lead) next[__popc(lanes & LanesBefore())] = LeadOf(first * kChunk + at);
         next += __popc(lanes);
       }
@@ -237,9 +237,9 @@ __global__ __launch_bounds__(kThreads) void RankLeads(ForestPass pass) {
 }
 
 // A block takes a query, and keeps, in order, the leads that are still worth following.
-__global__ __launch_bounds__(kSieveThreads) void SieveLeads(SearchRound round, ForestPass pass) {
+__global__ __launch_bounds__(kPruneThreads) void PruneLeads(SearchRound round, ForestPass pass) {
   constexpr uint32_t kPerThread = 8;
-  using BlockScan = cub::BlockScan<uint32_t, kSieveThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+  using BlockScan = cub::BlockScan<uint32_t, kPruneThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ BlockScan::TempStorage scan;
   const DeviceQuery& query = round.queries[blockIdx.x];
   const uint32_t count = pass.lead_counts[blockIdx.x];
@@ -248,7 +248,7 @@ __global__ __launch_bounds__(kSieveThreads) void SieveLeads(SearchRound round, F
       CeilDiv(WarpFewestEqualAnywhere(query, round.buckets), Lead::Grain(round.buckets));
   uint32_t kept = 0;
   for (uint32_t first = 0; first < count && count > kFrontLeads;
-       first += kSieveThreads * kPerThread) {
+       first += kPruneThreads * kPerThread) {
     const uint32_t own_first = first + (threadIdx.x - Lane()) * kPerThread + Lane();
     Lead own[kPerThread];
     uint32_t lanes[kPerThread];
@@ -258,9 +258,9 @@ __global__ __launch_bounds__(kSieveThreads) void SieveLeads(SearchRound round, F
       own[i] = leads[min(own_first + i * kWarpSize, count - 1)];
 #pragma unroll
     for (uint32_t i = 0; i < kPerThread; ++i) {
-      lanes[i] = __ballot_sync(kAllLanes, own_first + i * kWarpSize < count &&
-                                              own[i].most_equal != Lead::kMovedToFront &&
-                                              own[i].most_equal >= fewest_grains);
+      lanes[i] = LanesWhere(own_first + i * kWarpSize < count &&
+                            own[i].most_equal != Lead::kMovedToFront &&
+                            own[i].most_equal >= fewest_grains);
       warp_total += __popc(lanes[i]);
     }
     uint32_t place = 0;
@@ -301,8 +301,8 @@ void ListLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queu
   RankLeads<<<round.query_count, kThreads, 0, queue.stream>>>(pass);
 }
 
-void SieveLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queue) {
-  SieveLeads<<<round.query_count, kSieveThreads, 0, queue.stream>>>(round, pass);
+void PruneLeadsAsync(const SearchRound& round, const ForestPass& pass, Queue queue) {
+  PruneLeads<<<round.query_count, kPruneThreads, 0, queue.stream>>>(round, pass);
 }
 
 }  // namespace demilog::gpu

@@ -86,7 +86,7 @@ void ForestPasses::Launch(const SearchRound& round, Queue queue) const {
     for (LeadRound leads : RoundsFor(round.query_count)) {
       leads.end = std::min(leads.end, own.twig_count);
       if (leads.end <= (leads.is_front ? leads.begin : kFrontLeads)) break;
-      if (!leads.is_front) SieveLeadsAsync(round, pass, queue);
+      if (!leads.is_front) PruneLeadsAsync(round, pass, queue);
       FollowLeadsAsync(round, pass, leads, queue);
       SelectBestAsync(round, queue);
     }

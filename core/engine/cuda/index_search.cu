@@ -85,15 +85,17 @@ __device__ void Refine(const SearchRound& round, const DeviceQuery& query,
   if (Lane() == 0) AddToList(round, blockIdx.x, position, counts);
 }
 
-__device__ void LeaveToDenseKernels(const SearchRound& round) {
-  if (threadIdx.x >= kWarpSize) return;
+// A warp takes a query.
+__global__ void SetFewestEqual(SearchRound round) {
   DeviceQuery& query = round.queries[blockIdx.x];
   const uint32_t fewest_equal = WarpFewestEqualAnywhere(query, round.buckets);
-  if (Lane() != 0) return;
-  query.fewest_equal = fewest_equal;
+  if (Lane() == 0) query.fewest_equal = fewest_equal;
+}
+
+__device__ void LeaveToDenseKernels(const SearchRound& round) {
+  if (threadIdx.x != 0) return;
   // A sixteenth of all buckets pass the sieve by chance, so a hit must need well over that.
-  const bool is_sieved =
-      round.query_count >= kMinQueriesToSieve && fewest_equal > round.buckets / 8;
+  const bool is_sieved = round.queries[blockIdx.x].fewest_equal > round.buckets / 8;
   DeviceSegment& segment = round.segments[blockIdx.y];
   const uint32_t place = is_sieved ? round.query_count - 1 - atomicAdd(&segment.sieved_count, 1)
                                    : atomicAdd(&segment.dense_count, 1);
@@ -143,6 +145,9 @@ cudaError_t ConfigureIndexSearch(size_t shared_bytes, uint32_t& max_rows) {
 }
 
 void SearchIndexesAsync(const SearchRound& round, uint32_t max_rows, Queue queue) {
+  if (round.query_count >= kMinQueriesToSieve) {
+    SetFewestEqual<<<round.query_count, kWarpSize, 0, queue.stream>>>(round);
+  }
   const dim3 blocks(round.query_count, round.segment_count);
   SearchIndexes<<<blocks, kThreads, SharedBytes(max_rows), queue.stream>>>(round);
 }

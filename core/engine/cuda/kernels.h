@@ -122,7 +122,7 @@ struct DeviceQuery {
   uint32_t listed = 0;
   uint32_t selected = 0;  // `listed` after the last round.
   bool has_overflowed = false;
-  uint32_t fewest_equal = 0;  // Of a hit in this round. It is set only for the dense kernels.
+  uint32_t fewest_equal = 0;  // Of a hit in this round. It stays 0 in a batch too small to sieve.
 
   const Position* skipped = nullptr;
   uint32_t skipped_count = 0;

@@ -26,7 +26,9 @@ __device__ inline uint32_t LowestBit(uint64_t bits) {
   return __ffsll(static_cast<int64_t>(bits)) - 1;
 }
 
-// The whole warp calls these two.
+// The whole warp calls these three.
+__device__ inline uint32_t LanesWhere(bool holds) { return __ballot_sync(kAllLanes, holds); }
+
 __device__ inline uint32_t WarpSum(uint32_t own) {
   namespace cg = cooperative_groups;
   return cg::reduce(cg::tiled_partition<kWarpSize>(cg::this_thread_block()), own,

@@ -17,7 +17,7 @@ __global__ void ToPlanes(uint4* rows, size_t groups) {
         reinterpret_cast<const uint16_t*>(group)[word * kBucketsPerWord + Lane()];
 #pragma unroll
     for (uint32_t plane = 0; plane < 16; ++plane) {
-      const uint32_t bits = __ballot_sync(kAllLanes, (value >> plane & 1) != 0);
+      const uint32_t bits = LanesWhere((value >> plane & 1) != 0);
       if (Lane() == plane / 4 * kWordsPerGroup + word) planes[plane % 4] = bits;
     }
   }
