@@ -83,15 +83,19 @@ void Catalog::Update::OnSketchesCounted(uint64_t collection_id, int64_t sketches
   growth_[collection_id][0] = sketches;
 }
 
+// A collection that is too large for plain segments is turned into forests in waves.
+void Catalog::Update::GrowWhileCrowded(SketchTable& table) const {
+  const auto should_stop = [&] { return catalog_.is_closing_.load(); };
+  while (table.IsCrowded() && table.Grow({.should_stop = should_stop}).value_or(false)) {
+  }
+}
+
 // Rows that another server admitted, or one with more memory, may not fit. Exiting would not help.
 absl::Status Catalog::Update::Append(uint64_t collection_id, std::span<const NewRow> rows) {
   std::shared_ptr<Collection>& collection = catalog_.by_id_.at(collection_id);
-  // A collection that is too large for plain segments is turned into forests in waves.
-  while (collection->table.IsCrowded() &&
-         collection->table.Grow({.should_stop = [&] { return catalog_.is_closing_.load(); }})
-             .value_or(false)) {
-  }
+  GrowWhileCrowded(collection->table);
   absl::Status status = collection->table.Append(rows);
+  if (status.ok()) GrowWhileCrowded(collection->table);  // Their index needs room too.
   if (!absl::IsResourceExhausted(status)) return status;
   Log(Severity::kError, "a collection does not fit in device memory and will not be served",
       {{"collection", collection->record.name}, {"error", status.message()}});

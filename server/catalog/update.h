@@ -26,6 +26,7 @@ class Catalog::Update final : public Follower {
   void Publish(const Head& head);
 
  private:
+  void GrowWhileCrowded(SketchTable& table) const;
   absl::Status Append(uint64_t collection_id, std::span<const NewRow> rows);
 
   Catalog& catalog_;

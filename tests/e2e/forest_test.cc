@@ -160,6 +160,19 @@ TEST_F(ServedForestTest, ACollectionThatFitsOnlyAsAForestStillLoads) {
   ExpectExactSearch(client, rows);
 }
 
+TEST_F(ServedForestTest, ACollectionWithNoRoomForAnIndexLoadsAsAForest) {
+  Create(kBuckets);
+  const std::vector<Registers> rows = ArchiveOf(26'000);  // They take 15 MiB, and an index 28 more.
+  Store(client_, rows);
+  server_ = nullptr;
+  const Server small(store_, {"--device", "cpu", "--device-memory", "40Mi"});
+  const client::Client client({small.address()});
+  EXPECT_GT(Must(client.GetStatus()).forest_sketch_count(), 20'000);
+  AwaitSettled(client);
+  EXPECT_THAT(small.ErrorsSoFar(), Not(HasSubstr("cannot index")));
+  ExpectExactSearch(client, rows);
+}
+
 using ShardedForestTest = FleetTest;
 
 TEST_F(ShardedForestTest, AGatewayReadsTheForestsOfItsShards) {
