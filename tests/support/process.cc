@@ -43,6 +43,12 @@ std::string LoggedText(const std::string& log, const std::string& key) {
   return log.substr(begin, log.find('"', begin) - begin);
 }
 
+double ResidentBytesOf(pid_t id) {
+  const std::string status = ReadFile("/proc/" + std::to_string(id) + "/status");
+  const size_t at = status.find("VmRSS:");
+  return at == std::string::npos ? 0 : 1024 * std::stod(status.substr(at + 6));
+}
+
 }  // namespace
 
 Process::Process(const std::string& program, std::vector<std::string> arguments,
@@ -52,6 +58,7 @@ Process::Process(const std::string& program, std::vector<std::string> arguments,
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
   const std::array paths = {input, output.empty() ? folder_.Path("out") : output,
                             folder_.Path("err")};
+  inherited_bytes_ = ResidentBytesOf(getpid());
   id_ = fork();
   ABSL_PCHECK(id_ >= 0);
   if (id_ != 0) return;
@@ -75,11 +82,7 @@ bool Process::IsRunning() {
   return !has_ended_;
 }
 
-double Process::ResidentBytes() const {
-  const std::string status = ReadFile("/proc/" + std::to_string(id_) + "/status");
-  const size_t at = status.find("VmRSS:");
-  return at == std::string::npos ? 0 : 1024 * std::stod(status.substr(at + 6));
-}
+double Process::ResidentBytes() const { return ResidentBytesOf(id_); }
 
 size_t Process::OpenDescriptors() const {
   return std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(id_) + "/fd"),
@@ -88,8 +91,10 @@ size_t Process::OpenDescriptors() const {
 
 Finished Process::Wait() {
   if (!std::exchange(has_ended_, true)) wait4(id_, &status_, 0, &usage_);
+  const double peak_bytes = 1024.0 * usage_.ru_maxrss;
   return {WIFEXITED(status_) ? WEXITSTATUS(status_) : 128 + WTERMSIG(status_),
-          ReadFile(folder_.Path("out")), ErrorsSoFar(), 1024.0 * usage_.ru_maxrss};
+          ReadFile(folder_.Path("out")), ErrorsSoFar(),
+          peak_bytes > inherited_bytes_ ? peak_bytes : 0};
 }
 
 Finished Process::Signal(int signal) {

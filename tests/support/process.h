@@ -19,7 +19,9 @@ struct Finished {
   int exit_code = 0;  // 128 and the signal's number, if a signal ended it.
   std::string out;
   std::string err;
-  double peak_bytes = 0;  // Resident.
+  // Resident. Linux also counts the pages that the program shared with this process before exec, so
+  // a peak no higher than those cannot be told from them, and is given as 0.
+  double peak_bytes = 0;
 };
 
 // A program of ProgramFolder(), or at a full path. It is killed when this is destroyed, or when its
@@ -47,6 +49,7 @@ class Process {
   pid_t id_ = 0;
   int status_ = 0;
   rusage usage_ = {};
+  double inherited_bytes_ = 0;
   bool has_ended_ = false;
 };
 
