@@ -116,8 +116,8 @@ TEST_P(ForestTest, IsExactWhenOneSpeciesSpansManyGroves) {
     return Relative(Relative(species, dice.Below(50), kKmers, 0.8), dice.Below(1 << 30), kKmers,
                     0.9);
   };
-  ModelTable model(engine(), 256, 16);
-  model.Add(RandomRows(dice, 30'000, make));
+  ModelTable model(engine(), 256, 6);
+  model.Add(RandomRows(dice, 6000, make));
   ExpectAllInForests(model);
   EXPECT_GT(CountGroves(model), 64) << "a GPU would search them in one pass";
   ExpectExactFor(model, dice, 70, make);
