@@ -149,28 +149,30 @@ TEST_F(ServedForestTest, ClusteringAClonalSpeciesFollowsTheGreedyRule) {
               expected);
 }
 
-TEST_F(ServedForestTest, ACollectionThatFitsOnlyAsAForestStillLoads) {
-  Create(kBuckets);
+class SmallMemoryForestTest : public ServedForestTest {
+ protected:
+  // Stores the rows with plenty of memory, and starts the server again with little.
+  void StoreAndRestart(const std::vector<Registers>& rows, const std::string& memory) {
+    Create(kBuckets);
+    Store(client_, rows);
+    Restart({"--device", "cpu", "--device-memory", memory});
+  }
+};
+
+TEST_F(SmallMemoryForestTest, ACollectionThatFitsOnlyAsAForestStillLoads) {
   const std::vector<Registers> rows = ArchiveOf(150'000);  // Their registers alone take 73 MiB.
-  Store(client_, rows);
-  server_ = nullptr;
-  const Server small(store_, {"--device", "cpu", "--device-memory", "70Mi"});
-  const client::Client client({small.address()});
-  EXPECT_GT(AwaitSettled(client).forest_sketch_count(), 140'000);
-  ExpectExactSearch(client, rows);
+  StoreAndRestart(rows, "70Mi");
+  EXPECT_GT(AwaitSettled(client_).forest_sketch_count(), 140'000);
+  ExpectExactSearch(client_, rows);
 }
 
-TEST_F(ServedForestTest, ACollectionWithNoRoomForAnIndexLoadsAsAForest) {
-  Create(kBuckets);
+TEST_F(SmallMemoryForestTest, ACollectionWithNoRoomForAnIndexLoadsAsAForest) {
   const std::vector<Registers> rows = ArchiveOf(26'000);  // They take 15 MiB, and an index 28 more.
-  Store(client_, rows);
-  server_ = nullptr;
-  const Server small(store_, {"--device", "cpu", "--device-memory", "40Mi"});
-  const client::Client client({small.address()});
-  EXPECT_GT(Must(client.GetStatus()).forest_sketch_count(), 20'000);
-  AwaitSettled(client);
-  EXPECT_THAT(small.ErrorsSoFar(), Not(HasSubstr("cannot index")));
-  ExpectExactSearch(client, rows);
+  StoreAndRestart(rows, "40Mi");
+  EXPECT_GT(Must(client_.GetStatus()).forest_sketch_count(), 20'000);
+  AwaitSettled(client_);
+  EXPECT_THAT(server_->ErrorsSoFar(), Not(HasSubstr("cannot index")));
+  ExpectExactSearch(client_, rows);
 }
 
 using ShardedForestTest = FleetTest;
