@@ -82,7 +82,10 @@ demilog_test_program(demilog-e2e-tests OPTIMISATION -O0 PARTS 4 SOURCES
   e2e/workflow_test.cc
   LIBRARIES demilog::client demilog_server_core nlohmann_json::nlohmann_json PkgConfig::demilog_codecs)
 demilog_precompile_api(demilog-e2e-tests <gmock/gmock.h>)
-add_dependencies(demilog-e2e-tests programs demilogd-puppet)
+add_dependencies(demilog-e2e-tests programs demilogd-puppet measure-peak)
+
+add_executable(measure-peak support/measure_peak.cc)
+install(TARGETS measure-peak RUNTIME COMPONENT tests EXCLUDE_FROM_ALL)
 
 add_executable(demilogd-puppet e2e/puppet_server.cc)
 target_link_libraries(demilogd-puppet PRIVATE demilog_server)

@@ -126,7 +126,8 @@ TEST_F(PipeTest, LongWorkShowsProgressOnlyOnATerminal) {
 using LargeInputTest = PipeTest;
 
 TEST_F(LargeInputTest, AThreeGigabaseLineTakesLittleMemory) {
-  Process sketching("demilog", {"sketch", pipe_});
+  const PeakMeter peak;
+  Process sketching = peak.Start("demilog", {"sketch", pipe_});
   const std::string bases = RandomBases(1, 3'000'000);
   {
     std::ofstream feed(pipe_);
@@ -135,8 +136,8 @@ TEST_F(LargeInputTest, AThreeGigabaseLineTakesLittleMemory) {
   }
   const Finished finished = sketching.Wait();
   EXPECT_THAT(finished.out, HasSubstr("#bases\t3000000000\n")) << finished.err;
-  EXPECT_LT(finished.peak_bytes, 200e6);
-  RecordProperty("peak_bytes", absl::StrCat(finished.peak_bytes));
+  EXPECT_LT(peak.bytes(), 200e6);
+  RecordProperty("peak_bytes", absl::StrCat(peak.bytes()));
 }
 
 TEST_F(LargeInputTest, AFolderOf300000FilesNeedsFewDescriptors) {

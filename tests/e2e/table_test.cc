@@ -101,14 +101,16 @@ TEST_F(TableTest, ColumnsAreChosenFromAWideTableOfAnyLength) {
     file << cells << "b\n";
   }
   Run({"add", "c", a_, b_});
-  Arguments label = {"label", "c", "--labels", path, "--key-column", "Isolate"};
   ExpectOneLineError(
       {"label", "c", "--labels", folder_.Write("short.tsv", cells + "name\n" + cells + "a\n")},
       "choose some with --label-columns");
-  label.insert(label.end(), {"--label-columns", "c7,c99"});
-  const Finished finished = Try(label);
-  EXPECT_THAT(finished.err, HasSubstr("Changed the labels of 1 sketch"));
-  EXPECT_TRUE(kIsSanitized || finished.peak_bytes < 80e6) << finished.peak_bytes;
+  const PeakMeter peak;
+  Process labelling =
+      peak.Start("demilog", {"--server", server_.address(), "label", "c", "--labels", path,
+                             "--key-column", "Isolate", "--label-columns", "c7,c99"});
+  EXPECT_THAT(labelling.Wait().err, HasSubstr("Changed the labels of 1 sketch"));
+  EXPECT_TRUE(kIsSanitized || peak.bytes() < 80e6) << peak.bytes();
+  RecordProperty("peak_bytes", absl::StrCat(peak.bytes()));
   EXPECT_EQ(Run({"list", "c", "--show", "c7", "--show", "c8", "--show", "file", "--columns",
                  "file,c7,c8"}),
             "file\tc7\tc8\na.fa\t\t\nb.fna.gz\tc7\t\n");

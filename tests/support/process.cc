@@ -43,12 +43,6 @@ std::string LoggedText(const std::string& log, const std::string& key) {
   return log.substr(begin, log.find('"', begin) - begin);
 }
 
-double ResidentBytesOf(pid_t id) {
-  const std::string status = ReadFile("/proc/" + std::to_string(id) + "/status");
-  const size_t at = status.find("VmRSS:");
-  return at == std::string::npos ? 0 : 1024 * std::stod(status.substr(at + 6));
-}
-
 }  // namespace
 
 Process::Process(const std::string& program, std::vector<std::string> arguments,
@@ -58,7 +52,6 @@ Process::Process(const std::string& program, std::vector<std::string> arguments,
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
   const std::array paths = {input, output.empty() ? folder_.Path("out") : output,
                             folder_.Path("err")};
-  inherited_bytes_ = ResidentBytesOf(getpid());
   id_ = fork();
   ABSL_PCHECK(id_ >= 0);
   if (id_ != 0) return;
@@ -78,11 +71,15 @@ Process::~Process() {
 }
 
 bool Process::IsRunning() {
-  has_ended_ = has_ended_ || wait4(id_, &status_, WNOHANG, &usage_) != 0;
+  has_ended_ = has_ended_ || waitpid(id_, &status_, WNOHANG) != 0;
   return !has_ended_;
 }
 
-double Process::ResidentBytes() const { return ResidentBytesOf(id_); }
+double Process::ResidentBytes() const {
+  const std::string status = ReadFile("/proc/" + std::to_string(id_) + "/status");
+  const size_t at = status.find("VmRSS:");
+  return at == std::string::npos ? 0 : 1024 * std::stod(status.substr(at + 6));
+}
 
 size_t Process::OpenDescriptors() const {
   return std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(id_) + "/fd"),
@@ -90,16 +87,19 @@ size_t Process::OpenDescriptors() const {
 }
 
 Finished Process::Wait() {
-  if (!std::exchange(has_ended_, true)) wait4(id_, &status_, 0, &usage_);
-  const double peak_bytes = 1024.0 * usage_.ru_maxrss;
+  if (!std::exchange(has_ended_, true)) waitpid(id_, &status_, 0);
   return {WIFEXITED(status_) ? WEXITSTATUS(status_) : 128 + WTERMSIG(status_),
-          ReadFile(folder_.Path("out")), ErrorsSoFar(),
-          peak_bytes > inherited_bytes_ ? peak_bytes : 0};
+          ReadFile(folder_.Path("out")), ErrorsSoFar()};
 }
 
 Finished Process::Signal(int signal) {
   if (IsRunning()) kill(id_, signal);
   return Wait();
+}
+
+Process PeakMeter::Start(const std::string& program, Arguments arguments) const {
+  arguments.insert(arguments.begin(), {folder_.Path("peak"), ProgramFolder() / program});
+  return {"measure-peak", std::move(arguments)};
 }
 
 Server::Server(const std::string& store, Arguments arguments, const std::string& program,

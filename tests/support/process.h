@@ -1,7 +1,6 @@
 // Runs the real programs.
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -19,9 +18,6 @@ struct Finished {
   int exit_code = 0;  // 128 and the signal's number, if a signal ended it.
   std::string out;
   std::string err;
-  // Resident. Linux also counts the pages that the program shared with this process before exec, so
-  // a peak no higher than those cannot be told from them, and is given as 0.
-  double peak_bytes = 0;
 };
 
 // A program of ProgramFolder(), or at a full path. It is killed when this is destroyed, or when its
@@ -48,9 +44,19 @@ class Process {
   TemporaryFolder folder_;
   pid_t id_ = 0;
   int status_ = 0;
-  rusage usage_ = {};
-  double inherited_bytes_ = 0;
   bool has_ended_ = false;
+};
+
+// Measures the peak resident memory of a program of ProgramFolder().
+class PeakMeter {
+ public:
+  Process Start(const std::string& program, Arguments arguments) const;
+
+  // The program must have ended.
+  double bytes() const { return std::stod(ReadFile(folder_.Path("peak"))); }
+
+ private:
+  TemporaryFolder folder_;
 };
 
 // A demilogd on loopback, with free ports unless the arguments name others.
