@@ -22,8 +22,8 @@ constexpr int SearchLanes(uint64_t memory_limit) {
   return memory_limit >= uint64_t{16} << 30 ? 4 : 2;
 }
 
-// One for writes, and one for the rebuild of a segment, which takes milliseconds.
-constexpr int kWriteLanes = 2;
+// While one fetches rows for a forest, the host copies the other's rows out.
+constexpr int kRebuildLanes = 2;
 
 constexpr uint32_t kBatchQueries = 1024;
 constexpr size_t kMinScratchBytes = 4 << 20;
@@ -78,7 +78,7 @@ absl::Status CompareBlock(const Snapshot& snapshot, std::span<const Operand> que
 class CudaEngine final : public Engine {
  public:
   explicit CudaEngine(std::unique_ptr<Device> device)
-      : device_(std::move(device)), search_lanes_(*device_), write_lanes_(*device_) {}
+      : device_(std::move(device)), search_lanes_(*device_), segment_lanes_(*device_) {}
 
   absl::Status Start(const CudaOptions& options) {
     const cudaDeviceProp& card = device_->properties();
@@ -97,8 +97,12 @@ class CudaEngine final : public Engine {
     for (int i = 0; i < traits_.lanes; ++i) {
       ABSL_RETURN_IF_ERROR(search_lanes_.AddLane(options.staging_bytes, scratch_bytes));
     }
-    for (int i = 0; i < kWriteLanes; ++i) {
-      ABSL_RETURN_IF_ERROR(write_lanes_.AddLane(options.staging_bytes, CudaSegment::kScratchBytes));
+    // The lane for writes takes an eighth of the staging of each lane for rebuilds.
+    const size_t share = options.staging_bytes / 8;
+    ABSL_RETURN_IF_ERROR(segment_lanes_.writes.AddLane(kRebuildLanes * share, /*scratch_bytes=*/0));
+    for (int i = 0; i < kRebuildLanes; ++i) {
+      ABSL_RETURN_IF_ERROR(segment_lanes_.rebuilds.AddLane(options.staging_bytes - share,
+                                                           CudaSegment::kScratchBytes));
     }
     device_->usage().scratch_bytes = usage().memory_bytes;
     return absl::OkStatus();
@@ -108,12 +112,12 @@ class CudaEngine final : public Engine {
   const EngineUsage& usage() const override { return device_->usage(); }
 
   absl::StatusOr<std::unique_ptr<Segment>> NewSegment(const SegmentShape& shape) override {
-    return CudaSegment::Create(shape, *device_, write_lanes_);
+    return CudaSegment::Create(shape, *device_, segment_lanes_);
   }
 
   absl::StatusOr<std::shared_ptr<forest::ForestSegment>> NewForest(
       const SegmentShape& shape) override {
-    return std::make_shared<CudaForest>(shape, max_counter_bytes_, *device_, write_lanes_);
+    return std::make_shared<CudaForest>(shape, max_counter_bytes_, *device_, segment_lanes_);
   }
 
   absl::StatusOr<std::vector<Hits>> Search(const Snapshot& snapshot,
@@ -201,7 +205,7 @@ class CudaEngine final : public Engine {
 
   std::unique_ptr<Device> device_;
   LanePool search_lanes_;
-  LanePool write_lanes_;
+  SegmentLanes segment_lanes_;
   EngineTraits traits_;
   uint32_t max_counter_bytes_ = 0;
 };

@@ -4,7 +4,6 @@
 
 #include "absl/status/status_macros.h"
 #include "demilog/core/engine/cuda/forest_kernels.h"
-#include "demilog/core/engine/cuda/transfer.h"
 
 namespace demilog::gpu {
 
@@ -13,7 +12,8 @@ T* CudaForest::Keep(std::span<const T> array, absl::Status& status) {
   if (!status.ok()) return nullptr;
   absl::StatusOr<Device::Buffer<std::byte>> buffer =
       device_.Allocate<std::byte>(array.size_bytes());
-  status = buffer.ok() ? UploadBytes(std::as_bytes(array), buffer->get(), lanes_) : buffer.status();
+  status = buffer.ok() ? UploadBytes(std::as_bytes(array), buffer->get(), lanes_.rebuilds)
+                       : buffer.status();
   return status.ok() ? reinterpret_cast<T*>(arrays_.emplace_back(*std::move(buffer)).get())
                      : nullptr;
 }
@@ -23,7 +23,7 @@ absl::StatusOr<forest::GroveView> CudaForest::KeepGrove(forest::GroveImage image
   const forest::GroveView grove =
       image.ViewThrough([&](auto array) { return Keep(array, status); });
   ABSL_RETURN_IF_ERROR(status);
-  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.Borrow());
+  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.rebuilds.Borrow());
   ABSL_RETURN_IF_ERROR(lane->Upload());
   ToPlanesAsync(reinterpret_cast<uint4*>(const_cast<uint16_t*>(grove.consensus)),
                 image.consensus.size(), lane->queue());
@@ -40,7 +40,7 @@ absl::Status CudaForest::KeepPlaces(std::vector<forest::Place> places) {
 }
 
 absl::Status CudaForest::MirrorFacts(Range rows, Range tags) {
-  return UploadFacts(facts(), rows, tags, device_facts_.get(), device_tags_.get(), lanes_);
+  return UploadFacts(facts(), rows, tags, device_facts_.get(), device_tags_.get(), lanes_.writes);
 }
 
 absl::Status CudaForest::ReadRows(std::span<const uint32_t> rows, uint16_t* registers) const {
@@ -55,7 +55,7 @@ absl::Status CudaForest::ReadRows(std::span<const uint32_t> rows, uint16_t* regi
     GatherRegistersAsync(planes, nullptr, batch.size(), buckets, to, lane.queue());
     return absl::OkStatus();
   };
-  return DownloadRows(rows, shape().buckets, registers, lanes_, unpack);
+  return DownloadRows(rows, shape().buckets, registers, lanes_.rebuilds, unpack);
 }
 
 }  // namespace demilog::gpu

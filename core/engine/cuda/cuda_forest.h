@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "demilog/core/engine/cuda/lane.h"
+#include "demilog/core/engine/cuda/transfer.h"
 #include "demilog/core/engine/forest/forest_segment.h"
 
 namespace demilog::gpu {
@@ -11,7 +11,8 @@ namespace demilog::gpu {
 // Keeps its groves in device memory, with a copy of its rows' facts. The host keeps none of them.
 class CudaForest final : public forest::ForestSegment {
  public:
-  CudaForest(const SegmentShape& shape, uint32_t max_counter_bytes, Device& device, LanePool& lanes)
+  CudaForest(const SegmentShape& shape, uint32_t max_counter_bytes, Device& device,
+             SegmentLanes& lanes)
       : ForestSegment(shape),
         max_counter_bytes_(max_counter_bytes),
         device_(device),
@@ -38,7 +39,7 @@ class CudaForest final : public forest::ForestSegment {
 
   const uint32_t max_counter_bytes_;
   Device& device_;
-  LanePool& lanes_;
+  SegmentLanes& lanes_;
   std::vector<Device::Buffer<std::byte>> arrays_;
   DeviceForest device_forest_;
   Device::Buffer<RowFacts> device_facts_;

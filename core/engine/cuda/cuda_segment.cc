@@ -4,12 +4,11 @@
 
 #include "absl/status/status_macros.h"
 #include "demilog/core/engine/cuda/cuda_forest.h"
-#include "demilog/core/engine/cuda/transfer.h"
 
 namespace demilog::gpu {
 
 absl::StatusOr<std::unique_ptr<Segment>> CudaSegment::Create(const SegmentShape& shape,
-                                                             Device& device, LanePool& lanes) {
+                                                             Device& device, SegmentLanes& lanes) {
   std::unique_ptr<CudaSegment> segment(new CudaSegment(shape, device, lanes));
   ABSL_ASSIGN_OR_RETURN(segment->planes_,
                         device.Allocate<uint4>(shape.rows * RowLength(shape.buckets)));
@@ -34,7 +33,7 @@ DeviceSegment CudaSegment::View(const Snapshot::Part& part) {
 }
 
 absl::Status CudaSegment::WriteRegisters(uint32_t first_row, std::span<const RegistersView> rows) {
-  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.Borrow());
+  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.writes.Borrow());
   const size_t rows_at_once = lane->staging_bytes() / (shape().buckets * sizeof(uint16_t));
   for (size_t done = 0; done < rows.size(); done += rows_at_once) {
     const auto batch = rows.subspan(done, std::min(rows_at_once, rows.size() - done));
@@ -51,7 +50,7 @@ absl::Status CudaSegment::WriteRegisters(uint32_t first_row, std::span<const Reg
 absl::Status CudaSegment::CopyRegisters(uint32_t first_row, const Segment& from,
                                         std::span<const uint32_t> rows) {
   if (rows.empty()) return absl::OkStatus();
-  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.Borrow());
+  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.rebuilds.Borrow());
   const Lane::Staged<uint32_t> staged = lane->Stage<uint32_t>(rows.size());
   std::ranges::copy(rows, staged.host.begin());
   ABSL_RETURN_IF_ERROR(lane->Upload());
@@ -61,7 +60,7 @@ absl::Status CudaSegment::CopyRegisters(uint32_t first_row, const Segment& from,
 }
 
 absl::StatusOr<Registers> CudaSegment::ReadRegisters(uint32_t row) const {
-  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.Borrow());
+  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.rebuilds.Borrow());
   auto* registers = reinterpret_cast<uint16_t*>(lane->output());
   ABSL_RETURN_IF_ERROR(lane->Upload());
   ToRegistersAsync(Planes(row), shape().buckets, registers, lane->queue());
@@ -78,7 +77,7 @@ absl::Status CudaSegment::ReadRows(std::span<const uint32_t> rows, uint16_t* reg
     GatherRegistersAsync(Planes(0), staged.device, batch.size(), shape().buckets, to, lane.queue());
     return absl::OkStatus();
   };
-  return DownloadRows(rows, shape().buckets, registers, lanes_, unpack);
+  return DownloadRows(rows, shape().buckets, registers, lanes_.rebuilds, unpack);
 }
 
 absl::Status CudaSegment::BuildIndex() {
@@ -86,7 +85,7 @@ absl::Status CudaSegment::BuildIndex() {
   ABSL_ASSIGN_OR_RETURN(postings_,
                         device_.Allocate<uint16_t>(buckets * IndexView::StrideFor(shape().rows)));
   ABSL_ASSIGN_OR_RETURN(ends_, device_.Allocate<uint16_t>(buckets * kSlots));
-  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.Borrow());
+  ABSL_ASSIGN_OR_RETURN(const LanePool::Lease lane, lanes_.rebuilds.Borrow());
   ABSL_RETURN_IF_ERROR(lane->Upload());
   BuildIndexAsync(Planes(0), shape().rows, buckets, ends_.get(), postings_.get(),
                   reinterpret_cast<uint16_t*>(lane->scratch().data()), lane->queue());
@@ -94,7 +93,7 @@ absl::Status CudaSegment::BuildIndex() {
 }
 
 absl::Status CudaSegment::MirrorFacts(Range rows, Range tags) {
-  return UploadFacts(facts(), rows, tags, device_facts_.get(), device_tags_.get(), lanes_);
+  return UploadFacts(facts(), rows, tags, device_facts_.get(), device_tags_.get(), lanes_.writes);
 }
 
 Row StageOperand(const Operand& operand, const Snapshot& snapshot, Lane& lane) {

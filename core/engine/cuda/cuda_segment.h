@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "demilog/core/engine/cuda/lane.h"
+#include "demilog/core/engine/cuda/transfer.h"
 #include "demilog/core/engine/engine.h"
 
 namespace demilog::gpu {
@@ -10,11 +10,11 @@ namespace demilog::gpu {
 // Keeps its rows as bit-planes in device memory, with a copy of their facts.
 class CudaSegment final : public Segment {
  public:
-  // The scratch that a lane of `lanes` needs.
+  // The scratch that a lane for rebuilds needs.
   static constexpr size_t kScratchBytes = sizeof(uint16_t) * kBucketsPerGroup * kMaxSegmentRows;
 
   static absl::StatusOr<std::unique_ptr<Segment>> Create(const SegmentShape& shape, Device& device,
-                                                         LanePool& lanes);
+                                                         SegmentLanes& lanes);
 
   static const CudaSegment& Of(const Segment& segment) {
     return static_cast<const CudaSegment&>(segment);
@@ -32,13 +32,13 @@ class CudaSegment final : public Segment {
   bool has_index() const override { return ends_ != nullptr; }
 
  private:
-  CudaSegment(const SegmentShape& shape, Device& device, LanePool& lanes)
+  CudaSegment(const SegmentShape& shape, Device& device, SegmentLanes& lanes)
       : Segment(shape), device_(device), lanes_(lanes) {}
 
   absl::Status MirrorFacts(Range rows, Range tags) override;
 
   Device& device_;
-  LanePool& lanes_;
+  SegmentLanes& lanes_;
   Device::Buffer<uint4> planes_;
   Device::Buffer<RowFacts> device_facts_;
   Device::Buffer<Tag> device_tags_;

@@ -9,6 +9,14 @@
 
 namespace demilog::gpu {
 
+// Writes have their own lane, because the threads that grow a forest can keep all the others busy.
+struct SegmentLanes {
+  explicit SegmentLanes(Device& device) : writes(device), rebuilds(device) {}
+
+  LanePool writes;    // For new rows and their facts. It needs no scratch.
+  LanePool rebuilds;  // For copying, indexing and fetching the rows that are already there.
+};
+
 absl::Status CopyBytesAsync(void* to, const void* from, size_t bytes, const Lane& lane);
 
 template <class T>
@@ -16,7 +24,7 @@ absl::Status CopyAsync(T* to, const T* from, size_t count, const Lane& lane) {
   return CopyBytesAsync(to, from, count * sizeof(T), lane);
 }
 
-// Copies through a lane's pinned memory a part at a time, so that writes can use the lanes too.
+// Copies through a lane's pinned memory a part at a time, so that others can use the lanes too.
 absl::Status UploadBytes(std::span<const std::byte> from, std::byte* to, LanePool& lanes);
 
 absl::Status UploadFacts(FactsView from, Segment::Range rows, Segment::Range tags,
