@@ -255,12 +255,20 @@ class MemoryTest : public ApiTest {
              absl::StrCat(megabytes + (IsGpuRequired() ? 220 : 0), "M")});
   }
 
-  // Returns how many sketches went in.
+  // Returns how many sketches went in. A rebuild takes room for a moment, so one refusal does not
+  // mean that the memory is full.
   size_t FillUp() {
-    absl::Status status;
-    for (int i = 0; i < 1000 && status.ok(); ++i) status = TryPut(kRowsPerPut).status();
-    EXPECT_THAT(status, Fails(Code::kResourceExhausted, "--device-memory"));
-    stored_.resize(stored_.size() - kRowsPerPut);
+    constexpr int kRefusalsInARow = 10;
+    int refusals = 0;
+    for (int i = 0; i < 1000 && refusals < kRefusalsInARow; ++i) {
+      const absl::Status status = TryPut(kRowsPerPut).status();
+      refusals = status.ok() ? 0 : refusals + 1;
+      if (status.ok()) continue;
+      EXPECT_THAT(status, Fails(Code::kResourceExhausted, "--device-memory"));
+      stored_.resize(stored_.size() - kRowsPerPut);
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    EXPECT_EQ(refusals, kRefusalsInARow);
     return stored_.size();
   }
 
@@ -270,6 +278,7 @@ class MemoryTest : public ApiTest {
 TEST_F(MemoryTest, AWriteThatWouldNotFitIsRefusedBeforeItIsStored) {
   RestartWithMegabytes(40);
   Create(256);
+  population_.species = UINT32_MAX;  // Relatives would make room by growing into a forest.
   const size_t rows = FillUp();
   EXPECT_GT(rows, 10'000) << "enough to be indexed";
   const v1::GetStatusResponse status = Must(client_.GetStatus());
