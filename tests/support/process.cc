@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <csignal>
@@ -35,6 +37,19 @@ std::vector<std::string> ServerArguments(const std::string& store, std::vector<s
 
 sockaddr_in Loopback(int port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+// A port looks free until its server starts, and while it restarts. So test programs claim one with
+// an abstract socket, which only one can bind, and which stays open until the program ends.
+bool ClaimPort(int port) {
+  sockaddr_un address = {.sun_family = AF_UNIX};
+  const std::string name = "demilog-test-port-" + std::to_string(port);
+  std::ranges::copy(name, &address.sun_path[1]);
+  const int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+  ABSL_PCHECK(claim >= 0);
+  if (bind(claim, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0) return true;
+  close(claim);
+  return false;
 }
 
 std::string LoggedText(const std::string& log, const std::string& key) {
@@ -161,7 +176,7 @@ int FreePort() {
     const bool is_free =
         bind(trial, reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
     close(trial);
-    if (is_free) return port;
+    if (is_free && ClaimPort(port)) return port;
   }
 }
 

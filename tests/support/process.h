@@ -88,7 +88,8 @@ class Server : public Process {
 // Whether the condition comes to hold within a minute.
 bool Eventually(const std::function<bool()>& condition);
 
-// A loopback port that nothing listens on, and that the system does not hand out by itself.
+// A loopback port that nothing listens on, that no running test has been given, and that the system
+// does not hand out by itself.
 int FreePort();
 
 int NumberFromEnvironment(const char* name, int otherwise);
