@@ -27,9 +27,12 @@ class Dereplicator {
  public:
   Dereplicator(const v1::ClusterRequest& request, const Reader& reader,
                std::span<ClusteredGenome> genomes)
-      : request_(request), reader_(reader), genomes_(genomes), repeats_(genomes.size()) {
-    for (const ClusteredGenome& genome : genomes)
+      : request_(request), reader_(reader), genomes_(genomes), states_(genomes.size()) {
+    ordinals_.reserve(genomes.size());
+    for (const ClusteredGenome& genome : genomes) {
+      ordinals_.push_back(genome.ordinal);
       least_completeness_ = std::min(least_completeness_, genome.completeness);
+    }
   }
 
   absl::Status Run(Visit<const size_t> report) {
@@ -57,18 +60,29 @@ class Dereplicator {
   static constexpr uint64_t kMaxWastedPairs = 20'000;
   static constexpr uint8_t kRepeatsToSkip = 16;
 
-  bool IsFree(size_t genome) const {
-    return genomes_[genome].representative == ClusteredGenome::kNone;
-  }
+  // Most pairs need only this, and it stays in the cache where the genomes do not.
+  struct State {
+    bool is_free : 1 = true;
+    bool may_move : 1 = true;  // To another representative.
+    uint8_t repeats : 6 = 0;
+  };
+
+  bool IsFree(size_t genome) const { return states_[genome].is_free; }
   bool IsRepresentative(size_t genome) const { return genomes_[genome].representative == genome; }
 
-  bool MayStillMove(size_t genome) const {
-    return IsFree(genome) ||
-           (request_.assignment() == v1::ASSIGNMENT_NEAREST && genomes_[genome].ani < 1);
+  // A query's pairs come by ordinal, so the search starts at the previous one. Ordinals differ by
+  // at least as much as their indexes do, which bounds how far it can be.
+  size_t IndexOf(uint64_t ordinal, size_t previous) const {
+    const size_t first = ordinals_[previous] <= ordinal ? previous : 0;
+    const size_t last = first + std::min(ordinal - ordinals_[first], ordinals_.size() - 1 - first);
+    const size_t earliest = last - std::min(ordinals_[last] - ordinal, last - first);
+    return std::lower_bound(&ordinals_[earliest], &ordinals_[last], ordinal) - ordinals_.data();
   }
 
   void Assign(size_t genome, size_t representative, double ani, double aligned_ani) {
     if (IsFree(genome)) ++assigned_;
+    states_[genome].is_free = false;
+    states_[genome].may_move = request_.assignment() == v1::ASSIGNMENT_NEAREST && ani < 1;
     genomes_[genome].representative = representative;
     genomes_[genome].ani = ani;
     genomes_[genome].aligned_ani = aligned_ani;
@@ -84,14 +98,13 @@ class Dereplicator {
       }
     };
     uint64_t wasted_pairs = 0;
+    size_t other = 0;
     const absl::Status status =
         reader_.AllPairs(RequestFor(candidates), [&](const OrdinalPair& pair) {
           decide_up_to(pair.query + 1);
           const size_t candidate = candidates[pair.query];
-          const size_t other =
-              std::ranges::lower_bound(genomes_, pair.reference, {}, &ClusteredGenome::ordinal) -
-              genomes_.begin();
-          if (!MayStillMove(other)) {
+          other = IndexOf(pair.reference, other);
+          if (!states_[other].may_move) {
             NoteRepeat(other);
           } else if (IsRepresentative(candidate)) {
             Offer(candidate, other, pair.counts);
@@ -108,8 +121,8 @@ class Dereplicator {
   // In a clonal species, thousands of representatives match the same genomes, long since taken. The
   // search is asked to skip those that keep coming back.
   void NoteRepeat(size_t genome) {
-    if (repeats_[genome] == kRepeatsToSkip || skipped_.size() == kMaxSkipped) return;
-    if (++repeats_[genome] == kRepeatsToSkip) skipped_.push_back(genomes_[genome].ordinal);
+    if (states_[genome].repeats == kRepeatsToSkip || skipped_.size() == kMaxSkipped) return;
+    if (++states_[genome].repeats == kRepeatsToSkip) skipped_.push_back(ordinals_[genome]);
   }
 
   // ANI is the containment of the smaller genome, so by itself it would join a phage to its host.
@@ -149,7 +162,8 @@ class Dereplicator {
   std::span<ClusteredGenome> genomes_;
   double least_completeness_ = 1;
   size_t assigned_ = 0;
-  std::vector<uint8_t> repeats_;
+  std::vector<uint64_t> ordinals_;  // Apart from the genomes, so that a search reads little memory.
+  std::vector<State> states_;
   std::vector<uint64_t> skipped_;
 };
 

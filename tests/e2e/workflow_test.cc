@@ -93,6 +93,35 @@ TEST_F(WorkflowTest, ClustersAreThoseOfAModelForEitherAssignment) {
   EXPECT_NE(outcomes[0], outcomes[1]);
 }
 
+TEST_F(WorkflowTest, ClustersAreThoseOfAModelWhenTheOrdinalsHaveGaps) {
+  Create(1024);
+  Put(400);
+  auto deletions = Request<v1::DeleteSketchesRequest>();
+  std::vector<uint64_t> ordinals;
+  std::vector<Registers> kept;
+  for (size_t i = 0; i < stored_.size(); ++i) {
+    if (i * i % 11 < 3 || (i > 150 && i < 250)) {
+      deletions.add_deletions()->set_name(absl::StrCat("g", i));
+    } else {
+      ordinals.push_back(i + 1);
+      kept.push_back(stored_[i]);
+    }
+  }
+  Must(client_.DeleteSketches(deletions));
+  stored_ = std::move(kept);
+
+  auto request = Request<v1::ClusterRequest>();
+  request.set_min_ani(0.98);
+  const v1::ClusterResponse response = Must(Cluster(request));
+  std::vector<uint64_t> chosen;
+  for (const v1::ClusterRow& row : response.rows())
+    chosen.push_back(row.representative().ordinal());
+  std::vector<uint64_t> expected;
+  for (const size_t i : ClusterByModel(0.98, /*to_nearest=*/false)) expected.push_back(ordinals[i]);
+  EXPECT_EQ(chosen, expected);
+  EXPECT_NE(chosen, ordinals);
+}
+
 TEST_F(WorkflowTest, GatherTakesAStoredOrAWiderSample) {
   population_.species = 1000;
   Create(1024);
