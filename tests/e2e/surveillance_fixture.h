@@ -50,16 +50,26 @@ inline absl::Status RemoveNamed(const client::Client& client, const std::string&
   return client.DeleteSketches(request).status();
 }
 
-// The codes that this call gave.
-inline absl::StatusOr<CodesByName> RunCode(
+// The rows of this call. A name comes twice if it is replaced before the client tries again.
+inline absl::StatusOr<std::vector<v1::CodeRow>> CodeRows(
     const client::Client& client, const v1::CodeRequest& request = RequestOfC<v1::CodeRequest>()) {
-  CodesByName codes;
+  std::vector<v1::CodeRow> rows;
   const absl::Status status = client.Code(request, [&](const v1::CodeResponse& response) {
-    for (const v1::CodeRow& row : response.rows())
-      EXPECT_TRUE(codes.emplace(row.name(), row.code()).second);
+    rows.insert(rows.end(), response.rows().begin(), response.rows().end());
     return absl::OkStatus();
   });
-  return status.ok() ? absl::StatusOr<CodesByName>(codes) : status;
+  if (!status.ok()) return status;
+  return rows;
+}
+
+// The codes that this call gave, while nothing was replaced.
+inline absl::StatusOr<CodesByName> RunCode(
+    const client::Client& client, const v1::CodeRequest& request = RequestOfC<v1::CodeRequest>()) {
+  const absl::StatusOr<std::vector<v1::CodeRow>> rows = CodeRows(client, request);
+  if (!rows.ok()) return rows.status();
+  CodesByName codes;
+  for (const v1::CodeRow& row : *rows) EXPECT_TRUE(codes.emplace(row.name(), row.code()).second);
+  return codes;
 }
 
 // With their labels. On a replica, with every write that the fleet has acknowledged.

@@ -54,6 +54,7 @@ class SurveillanceSoakTest : public FleetTest, public ::testing::WithParamInterf
     const auto stored = genomes_.find(name);
     if (stored != genomes_.end() && stored->second == genome) return;
     genomes_[name] = genome;
+    ++arrivals_by_name_[name];
     expected_[0].push_back(absl::StrCat(result.ordinal(), " ", name));
     for (int query = 0; query < 2 && species == 0; ++query)
       expected_[1].push_back(absl::StrCat(result.ordinal(), " ", name, " ", query));
@@ -78,6 +79,7 @@ class SurveillanceSoakTest : public FleetTest, public ::testing::WithParamInterf
   std::mt19937_64 random_{static_cast<uint64_t>(NumberFromEnvironment("DEMILOG_SEED", 1))};
   std::vector<size_t> entrances_ = {0};  // The members that clients may call.
   std::map<std::string, Registers> genomes_;
+  std::map<std::string, int> arrivals_by_name_;
   std::array<Alerts, 2> expected_;           // With no queries, and with the two.
   std::map<uint64_t, uint64_t> species_of_;  // These two are by arrival.
   std::map<uint64_t, std::string> codes_;
@@ -119,7 +121,7 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
         });
   }
 
-  std::vector<std::future<absl::StatusOr<CodesByName>>> coders;
+  std::vector<std::future<absl::StatusOr<std::vector<v1::CodeRow>>>> coders;
   for (int step = 0; step < NumberFromEnvironment("DEMILOG_SOAK_STEPS", 300); ++step) {
     const std::string name = absl::StrCat("g", Below(60));
     const size_t choice = Below(100);
@@ -136,7 +138,7 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
       CheckCodes();
     } else {
       coders.push_back(
-          std::async(std::launch::async, [client = AnyEntrance()] { return RunCode(client); }));
+          std::async(std::launch::async, [client = AnyEntrance()] { return CodeRows(client); }));
       if (choice < 96) continue;
       std::this_thread::sleep_for(std::chrono::milliseconds(Below(30)));
       const size_t victim = Below(members_.size());
@@ -144,7 +146,12 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
       Resume(victim);
     }
   }
-  for (auto& coder : coders) Must(coder.get());
+  // Over all the calls, no arrival is given a second code.
+  std::map<std::string, int> codes_by_name;
+  for (auto& coder : coders) {
+    for (const v1::CodeRow& row : Must(coder.get()))
+      EXPECT_LE(++codes_by_name[row.name()], arrivals_by_name_[row.name()]) << row.name();
+  }
   Must(RunCode(AnyEntrance()));
   CheckCodes();
   EXPECT_THAT(StoredCodes(AnyEntrance()), SizeIs(genomes_.size()));
