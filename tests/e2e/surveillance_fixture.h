@@ -54,7 +54,7 @@ inline absl::Status RemoveNamed(const client::Client& client, const std::string&
 inline absl::StatusOr<std::vector<v1::CodeRow>> CodeRows(
     const client::Client& client, const v1::CodeRequest& request = RequestOfC<v1::CodeRequest>()) {
   std::vector<v1::CodeRow> rows;
-  const absl::Status status = client.Code(request, [&](const v1::CodeResponse& response) {
+  absl::Status status = client.Code(request, [&](const v1::CodeResponse& response) {
     rows.insert(rows.end(), response.rows().begin(), response.rows().end());
     return absl::OkStatus();
   });
