@@ -62,12 +62,13 @@ class Dereplicator {
 
   // Most pairs need only this, and it stays in the cache where the genomes do not.
   struct State {
-    bool is_free : 1 = true;
     bool may_move : 1 = true;  // To another representative.
-    uint8_t repeats : 6 = 0;
+    uint8_t repeats : 7 = 0;
   };
 
-  bool IsFree(size_t genome) const { return states_[genome].is_free; }
+  bool IsFree(size_t genome) const {
+    return genomes_[genome].representative == ClusteredGenome::kNone;
+  }
   bool IsRepresentative(size_t genome) const { return genomes_[genome].representative == genome; }
 
   // A query's pairs come by ordinal, so the search starts at the previous one. Ordinals differ by
@@ -81,7 +82,6 @@ class Dereplicator {
 
   void Assign(size_t genome, size_t representative, double ani, double aligned_ani) {
     if (IsFree(genome)) ++assigned_;
-    states_[genome].is_free = false;
     states_[genome].may_move = request_.assignment() == v1::ASSIGNMENT_NEAREST && ani < 1;
     genomes_[genome].representative = representative;
     genomes_[genome].ani = ani;
