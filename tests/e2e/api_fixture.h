@@ -33,6 +33,23 @@ std::vector<Response> Exchange(const client::Client& client,
   return responses;
 }
 
+// All the rows of a workflow, in one response.
+template <class Request, class Response>
+absl::StatusOr<Response> Whole(const client::Client& client,
+                               absl::Status (client::Client::*call)(const Request&,
+                                                                    const client::Sink<Response>&)
+                                   const,
+                               const Request& request) {
+  Response whole;
+  absl::Status status = (client.*call)(request, [&](Response& part) {
+    part.clear_progress();
+    whole.MergeFrom(part);
+    return absl::OkStatus();
+  });
+  if (!status.ok()) return status;
+  return whole;
+}
+
 std::vector<v1::StoredSketch> ListAll(
     const client::Client& client, const v1::ListSketchesRequest& request,
     const std::function<void()>& between_pages = [] {});

@@ -50,25 +50,14 @@ inline absl::Status RemoveNamed(const client::Client& client, const std::string&
   return client.DeleteSketches(request).status();
 }
 
-// The rows of this call. A name comes twice if it is replaced before the client tries again.
-inline absl::StatusOr<std::vector<v1::CodeRow>> CodeRows(
-    const client::Client& client, const v1::CodeRequest& request = RequestOfC<v1::CodeRequest>()) {
-  std::vector<v1::CodeRow> rows;
-  absl::Status status = client.Code(request, [&](const v1::CodeResponse& response) {
-    rows.insert(rows.end(), response.rows().begin(), response.rows().end());
-    return absl::OkStatus();
-  });
-  if (!status.ok()) return status;
-  return rows;
-}
-
 // The codes that this call gave, while nothing was replaced.
 inline absl::StatusOr<CodesByName> RunCode(
     const client::Client& client, const v1::CodeRequest& request = RequestOfC<v1::CodeRequest>()) {
-  const absl::StatusOr<std::vector<v1::CodeRow>> rows = CodeRows(client, request);
-  if (!rows.ok()) return rows.status();
+  const absl::StatusOr<v1::CodeResponse> whole = Whole(client, &client::Client::Code, request);
+  if (!whole.ok()) return whole.status();
   CodesByName codes;
-  for (const v1::CodeRow& row : *rows) EXPECT_TRUE(codes.emplace(row.name(), row.code()).second);
+  for (const v1::CodeRow& row : whole->rows())
+    EXPECT_TRUE(codes.emplace(row.name(), row.code()).second);
   return codes;
 }
 

@@ -121,7 +121,7 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
         });
   }
 
-  std::vector<std::future<absl::StatusOr<std::vector<v1::CodeRow>>>> coders;
+  std::vector<std::future<absl::StatusOr<v1::CodeResponse>>> coders;
   for (int step = 0; step < NumberFromEnvironment("DEMILOG_SOAK_STEPS", 300); ++step) {
     const std::string name = absl::StrCat("g", Below(60));
     const size_t choice = Below(100);
@@ -137,8 +137,9 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
     } else if (choice < 88) {
       CheckCodes();
     } else {
-      coders.push_back(
-          std::async(std::launch::async, [client = AnyEntrance()] { return CodeRows(client); }));
+      coders.push_back(std::async(std::launch::async, [client = AnyEntrance()] {
+        return Whole(client, &client::Client::Code, Request<v1::CodeRequest>());
+      }));
       if (choice < 96) continue;
       std::this_thread::sleep_for(std::chrono::milliseconds(Below(30)));
       const size_t victim = Below(members_.size());
@@ -146,10 +147,12 @@ TEST_P(SurveillanceSoakTest, EveryArrivalIsToldOnceAndEveryCodeLasts) {
       Resume(victim);
     }
   }
-  // Over all the calls, no arrival is given a second code.
+  // A call lists a name twice if it is replaced before the client tries again. But over all the
+  // calls, a name gets no more codes than it had arrivals.
   std::map<std::string, int> codes_by_name;
   for (auto& coder : coders) {
-    for (const v1::CodeRow& row : Must(coder.get()))
+    const v1::CodeResponse given = Must(coder.get());
+    for (const v1::CodeRow& row : given.rows())
       EXPECT_LE(++codes_by_name[row.name()], arrivals_by_name_[row.name()]) << row.name();
   }
   Must(RunCode(AnyEntrance()));

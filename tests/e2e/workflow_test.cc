@@ -9,23 +9,6 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// All the rows of a workflow, in one response.
-template <class Request, class Response>
-absl::StatusOr<Response> Whole(const client::Client& client,
-                               absl::Status (client::Client::*call)(const Request&,
-                                                                    const client::Sink<Response>&)
-                                   const,
-                               const Request& request) {
-  Response whole;
-  absl::Status status = (client.*call)(request, [&](Response& part) {
-    part.clear_progress();
-    whole.MergeFrom(part);
-    return absl::OkStatus();
-  });
-  if (!status.ok()) return status;
-  return whole;
-}
-
 Registers Mixture(std::span<const Registers> genomes) {
   Registers mixture(genomes.front().size());
   for (const Registers& genome : genomes)
@@ -96,18 +79,16 @@ TEST_F(WorkflowTest, ClustersAreThoseOfAModelForEitherAssignment) {
 TEST_F(WorkflowTest, ClustersAreThoseOfAModelWhenTheOrdinalsHaveGaps) {
   Create(1024);
   Put(400);
-  auto deletions = Request<v1::DeleteSketchesRequest>();
   std::vector<uint64_t> ordinals;
   std::vector<Registers> kept;
   for (size_t i = 0; i < stored_.size(); ++i) {
     if (i * i % 11 < 3 || (i > 150 && i < 250)) {
-      deletions.add_deletions()->set_name(absl::StrCat("g", i));
+      Must(TryDelete(i, i + 1));
     } else {
       ordinals.push_back(i + 1);
       kept.push_back(stored_[i]);
     }
   }
-  Must(client_.DeleteSketches(deletions));
   stored_ = std::move(kept);
 
   auto request = Request<v1::ClusterRequest>();
